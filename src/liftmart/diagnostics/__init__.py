@@ -1,0 +1,1 @@
+"""The evidence beside each estimate, and the status that it earns. No Spark, no dbt."""

@@ -1,0 +1,86 @@
+"""Whether the takers have controls who are like them."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from liftmart.arrays import Array
+from liftmart.effects.estimate import Row
+from liftmart.effects.rows import Rows
+from liftmart.passes.steps import Span, Steps
+
+# Fine near both ends, where rare actions and poor overlap put their customers.
+EDGES = np.array([0, 1e-4, 1e-3, 0.003, 0.01, 0.025, *np.arange(1, 20) / 20, 0.975, 0.99, 1])
+
+
+@dataclass(frozen=True)
+class Overlap:
+    n_takers: int
+    n_controls: int
+    takers_trimmed: int
+    controls_trimmed: int
+    effective_takers: float
+    effective_controls: float
+    largest_control_share: float
+    odds_per_taker: float  # near 1 where the controls can stand in for the takers
+    takers_beyond_controls: int  # kept, but with a higher propensity than any control's
+    taker_clusters: int
+    control_clusters: int
+
+    @property
+    def takers_kept(self) -> int:
+        return self.n_takers - self.takers_trimmed
+
+    @property
+    def controls_kept(self) -> int:
+        return self.n_controls - self.controls_trimmed
+
+    def row(self) -> Row:
+        return asdict(self)
+
+
+def measure_overlap() -> Steps[tuple[Overlap, list[Row]]]:
+    """The summary, and the histogram of propensities by arm."""
+
+    def describe(everyone: Rows) -> dict[str, Any]:
+        kept = everyone.kept
+        weights = np.array(kept.arm_weights)
+        bins = np.searchsorted(EDGES[1:-1], everyone.propensity)
+        arms = np.array([kept.took, 1 - kept.took])
+        return {
+            "histogram": np.bincount(2 * bins + (everyone.took == 0), minlength=2 * len(EDGES) - 2),
+            "kept": arms.sum(axis=1),
+            "clusters": (kept.by_cluster(arms) > 0).sum(axis=1),
+            "weight": weights.sum(axis=1),
+            "squares": np.vecdot(weights, weights),
+            "largest": Span.of(weights[1]),
+            "odds": kept.odds_weight.sum(),
+            "controls": Span.of(everyone.propensity[everyone.took == 0]),
+        }
+
+    seen = yield describe
+    ceiling = float(seen["controls"].high)
+    beyond = yield lambda rows: int((rows.kept_takers.propensity > ceiling * (1 + 1e-6)).sum())
+    histogram: Array = seen["histogram"].reshape(-1, 2)
+    sizes = histogram.sum(axis=0)
+    effective = seen["weight"] ** 2 / np.maximum(seen["squares"], 1e-300)
+    overlap = Overlap(
+        n_takers=int(sizes[0]),
+        n_controls=int(sizes[1]),
+        takers_trimmed=int(sizes[0] - seen["kept"][0]),
+        controls_trimmed=int(sizes[1] - seen["kept"][1]),
+        effective_takers=float(effective[0]),
+        effective_controls=float(effective[1]),
+        largest_control_share=float(seen["largest"].high / seen["weight"][1])
+        if seen["weight"][1]
+        else 0.0,
+        odds_per_taker=float(seen["odds"] / max(seen["kept"][0], 1)),
+        takers_beyond_controls=beyond,
+        taker_clusters=int(seen["clusters"][0]),
+        control_clusters=int(seen["clusters"][1]),
+    )
+    return overlap, [
+        {"bin_low": low, "bin_high": high, "n_takers": takers, "n_controls": controls}
+        for low, high, (takers, controls) in zip(EDGES[:-1], EDGES[1:], histogram, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""The estimators: from predictions to effects and intervals. No Spark, no dbt."""

@@ -1,0 +1,127 @@
+"""One comparison's customers in one block, with their predictions: what estimators look at."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from liftmart.arrays import Array
+from liftmart.learning.design import OutcomeScale
+from liftmart.learning.targets import Stage, Target
+from liftmart.passes.block import ABSENT, TAKER, Block
+from liftmart.passes.study import Study
+
+DOUBLY_ROBUST_ALPHA = 0.01
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Outcomes and their predictions are in the outcome's units, less its median."""
+
+    block: Block
+    study: Study
+    scale: OutcomeScale
+    comparison: int
+    outcome: int = 0
+    subset: Array | None = None  # positions among the comparison's members
+
+    def where(self, mask: Array) -> "Rows":
+        if mask.all():
+            return self
+        return replace(
+            self, subset=np.flatnonzero(mask) if self.subset is None else self.subset[mask]
+        )
+
+    @cached_property
+    def positions(self) -> Array:
+        return self._chosen(np.flatnonzero(self.block.arm[self.comparison] != ABSENT))
+
+    def _chosen(self, by_member: Array) -> Array:
+        return by_member if self.subset is None else np.take(by_member, self.subset, axis=-1)
+
+    def take(self, by_row: Array) -> Array:
+        """These customers' part of an array that covers the whole block."""
+        whole = len(self.positions) == by_row.shape[-1]
+        return by_row if whole else np.take(by_row, self.positions, axis=-1)
+
+    def _prediction(self, label: str) -> Array:
+        return self._chosen(self.block.arrays[label]).astype(float)
+
+    @cached_property
+    def took(self) -> Array:
+        """1.0 for a taker, 0.0 for a control."""
+        return np.asarray(self.take(self.block.arm[self.comparison]) == TAKER, float)
+
+    @cached_property
+    def propensity(self) -> Array:
+        return self._prediction(Target(self.comparison, "propensity").label)
+
+    @cached_property
+    def paper_propensity(self) -> Array:
+        """For ci_dml: logistic regression alone, unless the spec names another learner."""
+        label = f"{Target(self.comparison, 'propensity').label}/linear"
+        return self._prediction(label) if label in self.block.arrays else self.propensity
+
+    @cached_property
+    def y(self) -> Array:
+        return np.asarray(self.take(self.block.y[self.outcome]) - self.scale.centre[self.outcome])
+
+    def predicted(self, stage: Stage) -> Array:
+        label = Target(self.comparison, stage, self.outcome).label
+        return np.asarray(self._prediction(label) * self.scale.scale[self.outcome])
+
+    @cached_property
+    def residual(self) -> Array:
+        return np.asarray(self.y - self.predicted("control_outcome"))
+
+    @cached_property
+    def scores(self) -> Array:
+        """(repeats, rows) the predicted effect, before it is calibrated."""
+        scores = self._prediction(f"{self.comparison}/score/{self.outcome}")
+        return np.asarray(scores * self.scale.scale[self.outcome])
+
+    def closeness(self, clusters: int) -> Array:
+        return self.take(self.block.arrays[f"closeness/{clusters}"]).astype(float)
+
+    @cached_property
+    def in_overlap(self) -> Array:
+        """A low propensity does the ATT no harm, so only the ATE is trimmed at both ends."""
+        alpha = self.study.keys.trimming.alpha or DOUBLY_ROBUST_ALPHA
+        low = alpha if self.study.keys.estimand == "ATE" else 0.0
+        return np.asarray((self.propensity >= low) & (self.propensity <= 1 - alpha))
+
+    @cached_property
+    def kept(self) -> "Rows":
+        return self.where(self.in_overlap)
+
+    @cached_property
+    def kept_takers(self) -> "Rows":
+        return self.where(self.in_overlap & (self.took > 0))
+
+    @cached_property
+    def odds_weight(self) -> Array:
+        """What makes the controls resemble the takers; 0 for a taker."""
+        return np.asarray((1 - self.took) * self.propensity / (1 - self.propensity))
+
+    @cached_property
+    def arm_weights(self) -> tuple[Array, Array]:
+        """The estimand's weights on takers and on controls."""
+        if self.study.keys.estimand == "ATE":
+            return self.took / self.propensity, (1 - self.took) / (1 - self.propensity)
+        return self.took, self.odds_weight
+
+    @cached_property
+    def cluster_starts(self) -> Array | None:
+        if not self.block.is_clustered or not len(self.positions):
+            return None
+        group = self.take(self.block.group)
+        return np.flatnonzero(np.concatenate([[True], group[1:] != group[:-1]]))
+
+    def by_cluster(self, values: Array) -> Array:
+        """Sums over each cluster along the last axis: the independent units of a sandwich."""
+        starts = self.cluster_starts
+        return values if starts is None else np.add.reduceat(values, starts, axis=-1)
+
+    def meat(self, influence: Array) -> Array:
+        sums = self.by_cluster(influence)
+        return np.asarray(sums @ sums.T)

@@ -1,0 +1,24 @@
+"""A finding is one row of one mart, before it is given columns."""
+
+import json
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Finding(NamedTuple):
+    kind: str
+    action: str | None
+    outcome: str | None
+    values: dict[str, Any]
+
+    def as_json(self) -> str:
+        """NaN and infinity become null: neither belongs in a mart."""
+        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in self.values.items()}
+        return json.dumps(
+            {
+                k: None if isinstance(v, float) and not math.isfinite(v) else v
+                for k, v in plain.items()
+            }
+        )

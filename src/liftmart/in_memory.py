@@ -1,0 +1,88 @@
+"""The numerical core on NumPy arrays, without Spark: for simulations and tests."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from liftmart.arrays import Array
+from liftmart.effects.estimate import Row
+from liftmart.effects.rows import Rows
+from liftmart.effects.summary import Summary, summarise
+from liftmart.learning.fitting import fit
+from liftmart.learning.models import Fits
+from liftmart.learning.predictions import predict
+from liftmart.passes.block import Block, mix
+from liftmart.passes.steps import MemoryBlocks
+from liftmart.passes.study import Comparison, Outcome, Study
+from liftmart.spec.model_keys import ModelKeys
+
+
+@dataclass(frozen=True)
+class ArrayAnalysis:
+    study: Study
+    fits: Fits
+    blocks: MemoryBlocks
+    summary: Summary
+
+    def table(self, kind: str) -> list[Row]:
+        return [finding.values for finding in self.summary.findings if finding.kind == kind]
+
+    def method(self, name: str) -> Row:
+        return next(row for row in self.table("estimates") if row["method"] == name)
+
+    @property
+    def headline(self) -> Row:
+        return self.method("doubly_robust")
+
+    def rows(self, block: int = 0) -> Rows:
+        return Rows(self.blocks.blocks[block], self.study, self.fits.shared.profile.outcomes, 0)
+
+
+def array_blocks(
+    x: Array, took: Array, y: Array, cluster: Array | None, n_blocks: int
+) -> MemoryBlocks:
+    """Blocks of one action and outcome. Their `row` array is each customer's place in the input."""
+    row = np.arange(len(y))
+    key = mix(row.astype(np.uint64), 0)
+    group = key if cluster is None else mix(cluster.astype(np.uint64), 0)
+    arrays = {
+        "row": row,
+        "key": key,
+        "group": group,
+        "x": x.T.astype(np.float32),
+        "y": y[None].astype(float),
+        "arm": took[None].astype(np.int8),
+    }
+    order = np.lexsort((key, group))
+    parts = [order[group[order] % n_blocks == number] for number in range(n_blocks)]
+    return MemoryBlocks(
+        [
+            Block(i, {name: np.take(a, part, axis=-1) for name, a in arrays.items()})
+            for i, part in enumerate(parts)
+        ]
+    )
+
+
+def analyse_arrays(
+    x: Array,
+    took: Array,
+    y: Array,
+    keys: dict[str, Any] | None = None,
+    cluster: Array | None = None,
+    n_blocks: int = 1,
+) -> ArrayAnalysis:
+    """`x` is (rows, features); `keys` are a spec's model keys."""
+    study = Study(
+        keys=ModelKeys.model_validate(keys or {}),
+        n_rows=len(y),
+        features=[f"x{j}" for j in range(x.shape[1])],
+        outcomes=[Outcome(name="y")],
+        comparisons=[Comparison(action="action", outcomes=[0])],
+    )
+    packed = array_blocks(x, took, y, cluster, n_blocks)
+    fits = fit(packed, study, lambda _: None)
+    blocks = MemoryBlocks(
+        [Block(b.number, {**b.arrays, **predict(b, study, fits)}) for b in packed.blocks]
+    )
+    return ArrayAnalysis(study, fits, blocks, summarise(blocks, study, fits, lambda _: None))

@@ -1,0 +1,189 @@
+"""Gradient-boosted trees: on top of a linear model where they help, or alone when named."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from scipy.special import logit
+
+from liftmart.arrays import Array, Stored, StoredArray
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+MIN_ROWS = 60
+MAX_ROUNDS = 500
+PATIENCE = 12
+BASE_PARAMS = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
+
+
+@lru_cache(maxsize=256)
+def _booster(text: str) -> "Booster":
+    from lightgbm import Booster  # slow to import, and linear studies never need it
+
+    return Booster(model_str=text)
+
+
+def _with_index(x: Array, index: Array) -> Array:
+    """Trees also split on the linear prediction, which finds curves along it in a few splits."""
+    return np.vstack([x, index.astype(np.float32)]).T
+
+
+def _hinges(index: Array, knots: Array) -> Array:
+    return np.vstack([np.ones_like(index), index, np.maximum(index - knots[:, None], 0)])
+
+
+class Trees(Stored):
+    """A prediction: a piecewise-linear function of the linear model's index, plus trees."""
+
+    kind: Literal["trees"] = "trees"
+    knots: StoredArray
+    bends: StoredArray  # a constant, a slope, and a change of slope at each knot
+    text: str | None  # LightGBM's own model format
+    sees_index: bool = True
+    losses: list[tuple[float, float | None]] = []  # by round: training, validation
+
+    def predict(self, x: Array, index: Array) -> Array:
+        prediction = self.bends @ _hinges(index, self.knots)
+        if self.text and len(index):
+            rows = _with_index(x, index) if self.sees_index else x.T
+            prediction += _booster(self.text).predict(rows, raw_score=True, num_threads=1)
+        return np.asarray(prediction)
+
+    def gains(self, n_features: int) -> Array:
+        if not self.text:
+            return np.zeros(n_features)
+        return _booster(self.text).feature_importance("gain")[:n_features]
+
+
+def row_losses(prediction: Array, values: Array, classifies: bool) -> Array:
+    if classifies:
+        return np.asarray(np.logaddexp(0, prediction) - values * prediction)
+    return np.asarray(0.5 * (prediction - values) ** 2)
+
+
+def _clearly_lower(losses: Array, rival: Array) -> bool:
+    """Early stopping always finds some gain in noise, so ask for more than one standard error."""
+    gain = rival - losses
+    return bool(gain.sum() > np.sqrt(len(gain)) * gain.std())
+
+
+def _constant(values: Array, classifies: bool) -> float:
+    return float(logit((values.sum() + 0.5) / (len(values) + 1)) if classifies else values.mean())
+
+
+@dataclass
+class _Boosting:
+    """One training set, binned once, on which trees grow from different starting points."""
+
+    rows: Array
+    values: Array
+    validates: Array
+    classifies: bool
+
+    def __post_init__(self) -> None:
+        from lightgbm import Dataset
+
+        trains = ~self.validates
+        informative = (
+            int(min(self.values.sum(), (1 - self.values).sum()) * 4)
+            if self.classifies
+            else len(self.values)
+        )
+        self.params = BASE_PARAMS | {
+            "objective": "binary" if self.classifies else "regression",
+            "learning_rate": 0.1,
+            "num_leaves": int(np.clip(np.sqrt(informative) / 6, 4, 31)),
+            "min_data_in_leaf": int(np.clip(len(self.values) / 40, 5, 30)),
+            "min_sum_hessian_in_leaf": 2.0,
+            "lambda_l2": 3.0,
+            "max_bin": 63,
+            "feature_fraction": float(np.clip(60 / self.rows.shape[1], 0.3, 1.0)),
+        }
+        self.train = Dataset(self.rows[trains], self.values[trains], params=self.params)
+        self.valid = self.train.create_valid(
+            self.rows[self.validates], self.values[self.validates], params=self.params
+        )
+
+    def grow(self, start: Array) -> tuple[str | None, Array, list[tuple[float, float | None]]]:
+        """The trees up to the best round, their validation losses, and the loss by round."""
+        from lightgbm import Booster
+
+        self.train.construct().set_init_score(start[~self.validates])
+        self.valid.construct().set_init_score(start[self.validates])
+        booster = Booster(self.params, self.train).add_valid(self.valid, "validation")
+        values, prediction = self.values[self.validates], start[self.validates]
+        half = 1.0 if self.classifies else 0.5
+        best, least = 0, row_losses(prediction, values, self.classifies).mean()
+        losses: list[tuple[float, float | None]] = []
+        while len(losses) < min(MAX_ROUNDS, best + PATIENCE) and not booster.update():
+            loss = half * booster.eval_valid()[0][2]
+            losses.append((half * booster.eval_train()[0][2], loss))
+            if loss < least:
+                best, least = len(losses), loss
+        if best:
+            rows = self.rows[self.validates]
+            prediction = prediction + booster.predict(
+                rows, num_iteration=best, raw_score=True, num_threads=1
+            )
+        text = booster.model_to_string(num_iteration=best) if best else None
+        return text, row_losses(prediction, values, self.classifies), losses
+
+
+def refine(
+    x: Array, values: Array, index: Array, validates: Array, classifies: bool, shift: float = 0.0
+) -> Trees | None:
+    """What improves on the linear index, or None if it is enough.
+
+    `shift` is how much sampling raised the log odds; the model that is returned undoes it.
+    """
+    trains = ~validates
+    if (
+        len(values) < MIN_ROWS
+        or min(trains.sum(), validates.sum()) < 8
+        or np.ptp(values[trains]) == 0
+    ):
+        return None
+    knots, bends = np.zeros(0), np.array([0.0, 1.0])
+    linear = least = row_losses(index + shift, values, classifies)[validates]
+    if not classifies:
+        corners = np.quantile(index, [0.25, 0.5, 0.75, 0.92])
+        basis = _hinges(index, corners)
+        trial = np.linalg.lstsq(basis[:, trains].T, values[trains])[0]
+        bent = row_losses(trial @ basis, values, classifies)[validates]
+        if _clearly_lower(bent, linear):
+            knots, bends, least = corners, np.linalg.lstsq(basis.T, values)[0], bent
+    boosting = _Boosting(_with_index(x, index), values, validates, classifies)
+    text, boosted, losses = boosting.grow(bends @ _hinges(index, knots) + shift)
+    if not _clearly_lower(boosted, least):
+        return Trees(knots=knots, bends=bends, text=None, losses=losses) if len(knots) else None
+    constant = _constant(values[trains], classifies)
+    alone, fresh, fresh_losses = boosting.grow(np.full(len(values), constant))
+    if fresh.sum() < boosted.sum():
+        knots, bends = np.zeros(0), np.array([constant - shift, 0.0])
+        text, losses = alone, fresh_losses
+    return Trees(knots=knots, bends=bends, text=text, losses=losses)
+
+
+def fit_lightgbm(
+    params: dict[str, Any], x: Array, values: Array, classifies: bool, shift: float
+) -> Trees:
+    """LightGBM with exactly the spec's hyperparameters and otherwise its own defaults."""
+    import lightgbm
+
+    constant = _constant(values, classifies)
+    settings = BASE_PARAMS | params | {"objective": "binary" if classifies else "regression"}
+    rounds = settings.pop("n_estimators", 100)
+    data = lightgbm.Dataset(x.T, values, init_score=np.full(len(values), constant))
+    history: dict[str, Any] = {}
+    record = lightgbm.record_evaluation(history)
+    booster = lightgbm.train(settings, data, rounds, valid_sets=[data], callbacks=[record])
+    (losses,) = history["training"].values()
+    return Trees(
+        knots=np.zeros(0),
+        bends=np.array([constant - shift, 0.0]),
+        text=booster.model_to_string(),
+        sees_index=False,
+        losses=[(loss if classifies else loss / 2, None) for loss in losses],
+    )

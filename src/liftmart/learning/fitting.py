@@ -1,0 +1,37 @@
+"""Fits every model of a study."""
+
+from liftmart.learning import design
+from liftmart.learning.clusters import fit_clusters
+from liftmart.learning.effect_scores import with_scores
+from liftmart.learning.linear import fit_linear
+from liftmart.learning.models import ComparisonFits, Fits, SharedFits, SparkMl
+from liftmart.learning.refining import refine_all
+from liftmart.learning.targets import has_enough_rows, targets_of
+from liftmart.passes.steps import Blocks, Progress, run
+from liftmart.passes.study import Study
+
+
+def fit(blocks: Blocks, study: Study, progress: Progress, spark_ml: SparkMl | None = None) -> Fits:
+    progress(f"profiling {study.n_rows:,} rows of {len(study.features):,} features")
+    profile, correlation = run(blocks, design.profile(study))
+    targets = [
+        target
+        for comparison, sizes in enumerate(profile.arm_sizes)
+        if has_enough_rows(sizes)
+        for target in targets_of(study, comparison)
+    ]
+    linear = run(blocks, fit_linear(study, profile, correlation, targets, progress))
+    progress("refining the linear models")
+    refined = refine_all(blocks, study, profile, {t: linear[t] for t in targets}, spark_ml)
+    comparisons = [
+        ComparisonFits(comparison=c, targets=[fit for fit in refined if fit.target.comparison == c])
+        for c in dict.fromkeys(target.comparison for target in targets)
+    ]
+    progress("learning who gains most")
+    clusters = None
+    if any(study.heterogeneity(fit.comparison) == "pca_kmeans" for fit in comparisons):
+        clusters = run(blocks, fit_clusters(study, profile.design, correlation))
+    return Fits(
+        shared=SharedFits(profile=profile, clusters=clusters),
+        comparisons=with_scores(blocks, study, profile, comparisons),
+    )

@@ -1,0 +1,180 @@
+"""Ridge and logistic regression for every action, outcome and fold, in shared passes.
+
+Each model minimises  sum(loss) + rows * penalty / 2 * |b|^2  over standardised columns, where
+the loss is half the squared error or the log loss. The fit is matrix-free: nothing the size of
+a Gram matrix is kept per action.
+"""
+
+from collections.abc import Generator
+from functools import partial
+
+import numpy as np
+
+from liftmart.arrays import Array, Stored, StoredArray
+from liftmart.learning.design import Profile
+from liftmart.learning.linear_passes import LinearPass
+from liftmart.learning.penalty_search import PenaltySearch, first_guess
+from liftmart.learning.quasi_newton import Descent, Eigenbasis
+from liftmart.learning.targets import Target
+from liftmart.passes.steps import Progress, Steps
+from liftmart.passes.study import Study
+from liftmart.spec.learners import SPARK_LINEAR, grid
+
+MAX_PASSES_PER_PENALTY = 60
+BATCH_COEFFICIENTS = 8_000_000  # bounds the driver's memory, whatever the number of actions
+INTERCEPT_PRIOR = 1e-3  # keeps a fold without takers finite
+BIG_STUDY_ROWS = 100_000
+
+
+class LinearFit(Stored):
+    coefficients: StoredArray  # (splits, width)
+    penalty: float
+    curve: list[tuple[float, float]]  # penalty, mean held-out loss
+    losses: list[tuple[float, float]]  # by pass: mean training loss, mean held-out loss
+    converged: bool
+
+
+def fit_linear(
+    study: Study, profile: Profile, correlation: Array, targets: list[Target], progress: Progress
+) -> Steps[dict[Target, LinearFit]]:
+    bases: dict[bytes, Eigenbasis] = {}
+
+    def basis_of(target: Target) -> Eigenbasis:
+        logs = target.family(study) != "linear"
+        usable = profile.design.usable(study.n_visible(target.comparison), logs)
+        if usable.tobytes() not in bases:
+            bases[usable.tobytes()] = Eigenbasis.of(correlation, usable)
+        return bases[usable.tobytes()]
+
+    fits: dict[Target, LinearFit] = {}
+    size = max(1, BATCH_COEFFICIENTS // (study.n_splits * profile.design.width))
+    for first in range(0, len(targets), size):
+        batch = targets[first : first + size]
+        squares = any(_follows_mllib(study, target) for target in batch)
+        sums = yield partial(LinearPass(study, profile, batch).moments, squares=squares)
+        solvers = {
+            target: _solve(
+                study,
+                target,
+                basis_of(target),
+                {name: values[i] for name, values in sums.items()},
+                profile.outcomes.scale[target.outcome],
+            )
+            for i, target in enumerate(batch)
+        }
+        trials = {target: next(solver) for target, solver in solvers.items()}
+        while trials:
+            progress(f"linear models: {len(fits)} of {len(targets)} done")
+            asked = list(trials)
+            stacked = np.array(list(trials.values()), np.float32)
+            found = yield partial(LinearPass(study, profile, asked).evaluate, coefficients=stacked)
+            for i, target in enumerate(asked):
+                try:
+                    trials[target] = solvers[target].send({k: v[i] for k, v in found.items()})
+                except StopIteration as finished:
+                    fits[target] = finished.value
+                    del trials[target]
+    return fits
+
+
+def _follows_mllib(study: Study, target: Target) -> bool:
+    return target.family(study) == "linear" and target.learner(study).algorithm in SPARK_LINEAR
+
+
+def _null_model(target: Target, basis: Eigenbasis, sums: dict[str, Array]) -> tuple[Array, Descent]:
+    """The intercept-only model, whose loss and gradient follow from the moments."""
+    rows, total = np.maximum(sums["z"][:, 0], 1), sums["tz"][:, 0]
+    start = np.zeros_like(sums["z"])
+    centre = sums["z"] / rows[:, None]
+    if target.classifies:
+        mean = np.clip(total, 0.25, rows - 0.25) / rows
+        start[:, 0] = np.log(mean / (1 - mean))
+        loss = -total * np.log(mean) - (rows - total) * np.log1p(-mean)
+        curvature = rows * mean * (1 - mean)
+        # The curvature of a rare action's likelihood sits with its takers.
+        takers = sums["tz"] / np.maximum(total, 1)[:, None]
+        controls = (sums["z"] - sums["tz"]) / np.maximum(rows - total, 1)[:, None]
+        centre = (1 - mean[:, None]) * takers + mean[:, None] * controls
+    else:
+        start[:, 0] = mean = total / rows
+        loss, curvature = (sums["tt"] - total * mean) / 2, rows
+    gradient = mean[:, None] * sums["z"] - sums["tz"]
+    return start, Descent(basis, centre, np.zeros_like(start), loss, gradient, curvature, [])
+
+
+def _search(study: Study, target: Target, null: Descent, rows: Array) -> PenaltySearch:
+    if target.family(study) == "linear":
+        name, default = ("regParam", 0.0) if _follows_mllib(study, target) else ("penalty", None)
+        given = {point.get(name, default) for point in grid(target.learner(study).hyperparams)}
+        if None not in given:
+            first, *rest = sorted(given, reverse=True)
+            return PenaltySearch(first, rest)
+    basis, information = null.basis, null.curvature.mean()
+    dispersion = 1.0 if target.classifies else max(2 * null.loss.sum() / rows.sum(), 1e-12)
+    scores = ((null.gradient[:, basis.columns] @ basis.vectors) ** 2).mean(axis=0)
+    scores /= information * basis.values * dispersion
+    return PenaltySearch(first_guess(scores, basis.values, information, rows.mean()))
+
+
+def _solve(
+    study: Study, target: Target, basis: Eigenbasis, sums: dict[str, Array], y_scale: float
+) -> Generator[Array, dict[str, Array], LinearFit]:
+    """Yields coefficients to evaluate, for all of the target's splits, until the search ends."""
+    start, descent = _null_model(target, basis, sums)
+    rows = np.maximum(sums["z"][:, 0], 1)
+    n_held = rows.sum() / 2
+    search = _search(study, target, descent, rows)
+    weights = np.ones_like(start)
+    # Stop far inside the sampling noise, which is half a unit of log likelihood per column.
+    tolerance = 0.02 + (0.004 * len(basis.columns) if study.n_rows > BIG_STUDY_ROWS else 0)
+    if _follows_mllib(study, target):
+        weights, tolerance = _mllib_weights(target, sums, descent, y_scale), 1e-7
+    held = np.full(len(start), np.nan)
+    losses: list[tuple[float, float]] = []
+    more = True
+    while more:
+        ridge = rows[:, None] * search.penalty * weights
+        ridge[:, 0] = INTERCEPT_PRIOR
+        shorten, step, slope = (
+            np.full(len(start), np.nan),
+            np.zeros_like(start),
+            np.zeros(len(start)),
+        )
+        for _ in range(MAX_PASSES_PER_PENALTY):
+            dispersion = (
+                1.0 if target.classifies else max(2 * descent.loss.sum() / rows.sum(), 1e-9)
+            )
+            direction, steepness = descent.direction(ridge)
+            converged = -steepness.mean() / 2 < tolerance * dispersion
+            if converged and losses:
+                break
+            retry = ~np.isnan(shorten)
+            step = np.where(retry[:, None], step * shorten[:, None], direction)
+            slope = np.where(retry, slope * shorten, steepness)
+            found = yield start + descent.offset + step
+            shorten = descent.try_step(step, slope, ridge, found)
+            held = np.where(np.isnan(shorten) | np.isnan(held), found["held"], held)
+            losses.append((descent.loss.sum() / rows.sum(), held.sum() / n_held))
+        penalty = search.penalty
+        is_best, more = search.record(held.sum() / study.repeats, dispersion)
+        if is_best:
+            best = (start + descent.offset, penalty, bool(converged))
+    return LinearFit(
+        coefficients=best[0].astype(np.float32),
+        penalty=best[1],
+        converged=best[2],
+        curve=sorted((penalty, loss * study.repeats / n_held) for penalty, loss in search.curve),
+        losses=losses,
+    )
+
+
+def _mllib_weights(target: Target, sums: dict[str, Array], null: Descent, y_scale: float) -> Array:
+    """MLlib standardises within the training set, and divides a ridge penalty by the label's spread."""
+    rows = np.maximum(sums["z"][:, :1], 2)
+    variance = sums["zz"] / rows - (sums["z"] / rows) ** 2
+    variance = np.where(variance > 1e-6, variance, 1.0)
+    if target.classifies:
+        return np.asarray(variance * rows / (rows - 1))
+    return np.asarray(
+        variance / (y_scale * np.sqrt(np.maximum(2 * null.loss[:, None] / rows, 1e-12)))
+    )

@@ -1,0 +1,121 @@
+"""Fitted models, as they are stored with a run and as they predict."""
+
+import base64
+import pickle
+from functools import cached_property
+from typing import Annotated, Any, Literal, Protocol
+
+import numpy as np
+from pydantic import Field
+from scipy.special import logit
+
+from liftmart.arrays import Array, Stored, StoredArray
+from liftmart.learning.boosting import Trees
+from liftmart.learning.design import Profile
+from liftmart.learning.linear import LinearFit
+from liftmart.learning.targets import Target
+
+SUREST = 1e-6  # an outside learner's probabilities of exactly 0 or 1 are kept this far inside
+
+
+class OutsideModel(Stored):
+    """A model of another library. It sees the standardised columns and the outcome's own units."""
+
+    columns: StoredArray  # positions in the design
+    classifies: bool
+    offset: float  # raw predictions become ours as (raw - offset) / scale, on the logit scale
+    scale: float
+
+    def finish(self, raw: Array) -> Array:
+        if self.classifies:
+            raw = logit(np.clip(raw, SUREST, 1 - SUREST))
+        return np.asarray((raw - self.offset) / self.scale)
+
+
+class SklearnModel(OutsideModel):
+    kind: Literal["sklearn"] = "sklearn"
+    pickled: str  # scikit-learn has no other format
+
+    @cached_property
+    def _estimator(self) -> Any:
+        return pickle.loads(base64.b64decode(self.pickled))
+
+    def raw(self, rows: Array) -> Array:
+        if self.classifies:
+            return np.asarray(self._estimator.predict_proba(rows)[:, 1])
+        return np.asarray(self._estimator.predict(rows)).ravel()
+
+
+class SparkModel(OutsideModel):
+    kind: Literal["spark"] = "spark"
+    folder: str  # written by Spark ML, below the run's folder of models
+
+
+class SparkMl(Protocol):
+    """Spark ML's estimators live in the JVM, so the driver reaches them through this."""
+
+    def fit(
+        self, algorithm: str, params: dict[str, Any], rows: Array, values: Array, folder: str
+    ) -> None: ...
+
+    def raw(self, model: SparkModel, rows: Array) -> Array: ...
+
+
+Refinement = Annotated[Trees | SklearnModel | SparkModel, Field(discriminator="kind")]
+
+
+def refined(
+    model: Refinement | None, x: Array, z: Array, index: Array, spark_ml: SparkMl | None = None
+) -> Array:
+    """One split's prediction from the features, the design's columns and the linear index."""
+    if model is None or not len(index):
+        return index
+    if isinstance(model, Trees):
+        return model.predict(x, index)
+    if isinstance(model, SklearnModel):
+        return model.finish(model.raw(z[model.columns].T))
+    return model.finish(spark_ml.raw(model, z[model.columns].T)) if spark_ml else index
+
+
+class TargetFit(Stored):
+    target: Target
+    linear: LinearFit
+    refinements: list[Refinement | None]  # by split; None leaves the linear model as it is
+    grid: list[tuple[str, float]] = []  # hyperparameters as JSON, mean held-out loss
+
+    @property
+    def runs_in_spark(self) -> bool:
+        return any(isinstance(model, SparkModel) for model in self.refinements)
+
+
+class ScoreFit(Stored):
+    """Ranks customers by effect: a model of the takers' residuals, for each split."""
+
+    outcome: int
+    coefficients: StoredArray  # (splits, width + 1); the last is on the predicted control outcome
+    trees: list[Trees | None]
+
+
+class ComparisonFits(Stored):
+    comparison: int
+    targets: list[TargetFit]
+    scores: list[ScoreFit] = []
+
+    def of(self, stage: str, outcome: int = 0) -> TargetFit:
+        return next(fit for fit in self.targets if fit.target[1:] == (stage, outcome))
+
+
+class ClusterBasis(Stored):
+    projection: StoredArray  # (components, width)
+    explained: StoredArray  # (components,) shares of the variance
+    centres: dict[int, StoredArray]  # by the number of clusters asked for: (clusters, components)
+
+
+class SharedFits(Stored):
+    profile: Profile
+    clusters: ClusterBasis | None = None
+
+
+class Fits(Stored):
+    shared: SharedFits
+    comparisons: list[ComparisonFits]

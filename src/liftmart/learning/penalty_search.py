@@ -1,0 +1,50 @@
+"""Walks a ladder of penalties, one warm-started fit after another, towards the least held-out loss."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from liftmart.arrays import Array
+
+RUNG = 4.0
+WORTHWHILE_GAIN = 0.05  # in log likelihood
+MAX_RUNGS = 14
+
+
+@dataclass
+class PenaltySearch:
+    """Penalties are per training row: the objective is mean loss + penalty / 2 * |b|^2."""
+
+    penalty: float
+    remaining: list[float] | None = None  # a grid that the spec fixes
+    curve: list[tuple[float, float]] = field(default_factory=list)  # penalty, held-out loss
+
+    def record(self, loss: float, dispersion: float) -> tuple[bool, bool]:
+        """Note the fit at the current penalty. Returns: is it the best yet; is there a next one."""
+        best = min((seen for _, seen in self.curve), default=np.inf)
+        self.curve.append((self.penalty, loss))
+        if self.remaining is not None:
+            more = bool(self.remaining)
+            if more:
+                self.penalty = self.remaining.pop(0)
+            return loss < best, more
+        first = self.curve[0][0]
+        gained = (best - loss) / dispersion > WORTHWHILE_GAIN
+        if gained and len(self.curve) < MAX_RUNGS:
+            self.penalty *= RUNG if self.penalty > first else 1 / RUNG
+            return True, True
+        if len(self.curve) == 2 and (loss - best) / dispersion > WORTHWHILE_GAIN:
+            self.penalty = first * RUNG
+            return False, True
+        return loss < best, False
+
+
+def first_guess(scores: Array, eigenvalues: Array, information: float, rows: float) -> float:
+    """The penalty with the least unbiased risk estimate (Mallows' Cp), seen from the null model.
+
+    `scores` are the squared z-statistics along the eigenvectors of the features' correlation.
+    """
+    candidates = information * RUNG ** np.arange(-12.0, 4.0)
+    kept = information * eigenvalues / (information * eigenvalues + candidates[:, None])
+    risk = (1 - kept) ** 2 @ scores + 2 * kept.sum(axis=1)
+    return float(candidates[np.argmin(risk)] / rows)

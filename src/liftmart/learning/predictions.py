@@ -1,0 +1,95 @@
+"""Out-of-fold predictions for one block.
+
+Each repeat of the split predicts a customer from the two folds that they are not in. The
+repeats are then averaged, which removes the luck of one split from both models.
+"""
+
+import numpy as np
+from scipy.special import expit
+
+from liftmart.arrays import Array
+from liftmart.learning.clusters import closeness
+from liftmart.learning.effect_scores import score
+from liftmart.learning.models import ComparisonFits, Fits, SklearnModel, SparkModel, refined
+from liftmart.passes.block import ABSENT, Block, held_out
+from liftmart.passes.study import FOLDS, Study
+
+BATCH_COMPARISONS = 32
+
+
+def spark_label(label: str, split: int) -> str:
+    """Names a Spark ML model's raw predictions for a split's held-out members."""
+    return f"{label}/spark/{split}"
+
+
+def predict(block: Block, study: Study, fits: Fits) -> dict[str, Array]:
+    """Arrays by name. A comparison's arrays cover its members only, in the block's order."""
+    z = fits.shared.profile.design.expand(block.x)
+    held = held_out(block.group, study)
+    arrays: dict[str, Array] = {}
+    if basis := fits.shared.clusters:
+        points = basis.projection @ z
+        arrays = {
+            f"closeness/{k}": closeness(points, centres) for k, centres in basis.centres.items()
+        }
+    for first in range(0, len(fits.comparisons), BATCH_COMPARISONS):
+        batch = fits.comparisons[first : first + BATCH_COMPARISONS]
+        weights = [_linear_weights(fit) for fit in batch]
+        stacked = np.concatenate(weights)
+        index = np.zeros((len(stacked), study.repeats, z.shape[1]), np.float32)
+        for split, rows in enumerate(held):
+            index[:, split // FOLDS, rows] = stacked[:, split] @ np.compress(rows, z, axis=1)
+        parts = np.split(index, np.cumsum([len(w) for w in weights[:-1]]))
+        for fit, part in zip(batch, parts, strict=True):
+            arrays |= _predict_comparison(block, study, fits, fit, z, held, part)
+    return arrays
+
+
+def _linear_weights(fit: ComparisonFits) -> Array:
+    return np.array(
+        [target.linear.coefficients for target in fit.targets]
+        + [score_fit.coefficients[:, :-1] for score_fit in fit.scores]
+    )
+
+
+def _predict_comparison(
+    block: Block, study: Study, fits: Fits, fit: ComparisonFits, z: Array, held: Array, index: Array
+) -> dict[str, Array]:
+    members = block.arm[fit.comparison] != ABSENT
+    linear = np.compress(members, index, axis=2)
+    final, in_spark = linear.copy(), {}
+    positions = {target_fit.target[1:]: i for i, target_fit in enumerate(fit.targets)}
+    for split in range(study.n_splits):
+        models = [target_fit.refinements[split] for target_fit in fit.targets]
+        if not (any(models) or fit.scores):
+            continue
+        repeat, rows, chosen = split // FOLDS, held[split, members], held[split] & members
+        x = np.compress(chosen, block.x[: study.n_visible(fit.comparison)], axis=1)
+        columns = z[:, chosen] if any(isinstance(m, SklearnModel) for m in models) else x
+        for i, model in enumerate(models):
+            final[i, repeat, rows] = refined(model, x, columns, linear[i, repeat, rows])
+            if isinstance(model, SparkModel):
+                raw = block.arrays.get(spark_label(fit.targets[i].target.label, split))
+                in_spark[i, split] = None if raw is None else model.finish(raw)
+        for i, score_fit in enumerate(fit.scores, start=len(models)):
+            baseline = final[positions["control_outcome", score_fit.outcome], repeat, rows]
+            final[i, repeat, rows] = score(score_fit, split, x, linear[i, repeat, rows], baseline)
+    # Scores rest on the linear m0 when Spark ML fits the outcome, so these go in only now.
+    for (i, split), values in in_spark.items():
+        if values is not None:
+            final[i, split // FOLDS, held[split, members]] = values
+
+    arrays = {}
+    outcomes = fits.shared.profile.outcomes
+    for i, target_fit in enumerate(fit.targets):
+        target = target_fit.target
+        if target.classifies:
+            arrays[target.label] = expit(final[i]).mean(axis=0)
+            if target.family(study) == "auto" and any(target_fit.refinements):
+                arrays[f"{target.label}/linear"] = expit(linear[i]).mean(axis=0)
+        else:
+            bounds = outcomes.low[target.outcome], outcomes.high[target.outcome]
+            arrays[target.label] = np.clip(final[i], *bounds).mean(axis=0, dtype=np.float32)
+    for i, score_fit in enumerate(fit.scores, start=len(fit.targets)):
+        arrays[f"{fit.comparison}/score/{score_fit.outcome}"] = final[i]
+    return arrays

@@ -1,0 +1,10 @@
+"""The stated limits. Input past one is refused before any fitting."""
+
+MAX_FEATURES = 5_000
+MAX_ACTIONS = 2_000
+MAX_OUTCOMES = 50
+MAX_SEGMENTS = 50
+MAX_DATES = 120
+MAX_GRID_POINTS = 64
+MAX_SPEC_BYTES = 1_000_000
+MAX_CLUSTER_ROWS = 1_000_000

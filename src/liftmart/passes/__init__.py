@@ -1,0 +1,1 @@
+"""Packed blocks of customers, and shared passes over them. NumPy only: no Spark, no dbt."""

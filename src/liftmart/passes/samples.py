@@ -1,0 +1,101 @@
+"""Bounded samples of a comparison's takers and controls, worked on in parallel tasks."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from liftmart.arrays import Array
+from liftmart.passes.block import ABSENT, TAKER, Block, held_out, uniform
+from liftmart.passes.steps import Blocks
+from liftmart.passes.study import Study
+
+Job = TypeVar("Job")
+T = TypeVar("T")
+
+SAMPLING_SALT = 1
+MAX_SAMPLE_CELLS = 60_000_000
+MIN_TASKS = 8
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Each arm is drawn at its own rate, so that a rare action keeps every taker."""
+
+    x: Array  # (features, rows)
+    y: Array  # (outcomes, rows)
+    took: Array
+    key: Array
+    group: Array
+    held_out: Array  # (splits, rows)
+    rates: Array  # the share drawn of controls, and of takers
+    _expansion: list[Array] = field(default_factory=list)
+
+    def expanded(self, expand: Callable[[Array], Array]) -> Array:
+        """The design's columns, worked out once for all the jobs of a task."""
+        if not self._expansion:
+            self._expansion.append(expand(self.x))
+        return self._expansion[0]
+
+    @property
+    def weight(self) -> Array:
+        return np.asarray(1 / self.rates[self.took.astype(int)])
+
+    @property
+    def log_odds_shift(self) -> float:
+        """How much the sampling raises every customer's log odds of being a taker."""
+        return float(np.log(self.rates[1] / self.rates[0]))
+
+    @property
+    def proportional(self) -> Array:
+        """The rows that remain when both arms are drawn at the lower rate."""
+        return uniform(self.key, SAMPLING_SALT) <= self.rates.min()
+
+
+def sampling_rates(study: Study, arm_sizes: Array, controls: int, takers: int) -> Array:
+    """(comparisons, 2) rates that draw about this many rows, or fewer if rows are wide."""
+    room = min(1.0, MAX_SAMPLE_CELLS / ((controls + takers) * max(len(study.features), 1)))
+    return np.asarray(
+        np.minimum(1.0, room * np.array([controls, takers]) / np.maximum(arm_sizes, 1))
+    )
+
+
+def draw(block: Block, comparison: int, rates: Array) -> Array:
+    """The positions in the block of the comparison's sampled rows."""
+    arm = block.arm[comparison]
+    drawn = uniform(block.key, SAMPLING_SALT) < rates[(arm == TAKER).astype(int)]
+    return np.flatnonzero(drawn & (arm != ABSENT))
+
+
+def on_samples(
+    blocks: Blocks,
+    study: Study,
+    rates: Array,
+    jobs: Mapping[int, Sequence[Job]],
+    work: Callable[[Sample, Job], T],
+) -> list[tuple[Job, T]]:
+    """Do each comparison's jobs on its sample. Few comparisons are spread over several tasks."""
+    if not jobs:
+        return []
+    shards = math.ceil(MIN_TASKS / len(jobs))
+    tasks = [
+        (comparison, list(todo[shard::shards]))
+        for comparison, todo in jobs.items()
+        for shard in range(min(shards, len(todo)))
+    ]
+
+    def emit(block: Block) -> Iterator[tuple[int, Any]]:
+        for task, (comparison, _) in enumerate(tasks):
+            rows = draw(block, comparison, rates[comparison])
+            columns = (block.x, block.y, block.arm[comparison] == TAKER, block.key, block.group)
+            yield task, [np.take(column, rows, axis=-1) for column in columns]
+
+    def do_jobs(task: int, pieces: list[Any]) -> list[tuple[Job, T]]:
+        comparison, todo = tasks[task]
+        x, y, took, key, group = (np.concatenate(c, axis=-1) for c in zip(*pieces, strict=True))
+        sample = Sample(x, y, took, key, group, held_out(group, study), rates[comparison])
+        return [(job, work(sample, job)) for job in todo]
+
+    return [done for results in blocks.regroup(emit, do_jobs, len(tasks)) for done in results]

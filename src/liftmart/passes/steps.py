@@ -1,0 +1,137 @@
+"""Computations that take several passes over the data, written so that they can share them.
+
+A computation is a generator. It yields a question, a function of one block, and is sent the
+answers added up over all blocks. `gather` advances many computations together, so a thousand
+estimates cost as many passes as the longest of them.
+"""
+
+from collections.abc import Callable, Generator, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from liftmart.arrays import Array
+from liftmart.passes.block import Block
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+Steps = Generator[Callable[[Any], Any], Any, T]
+Emit = Callable[[Block], Iterable[tuple[int, Any]]]
+Progress = Callable[[str], None]
+
+
+class Blocks(Protocol):
+    """All the blocks of a study, wherever they are."""
+
+    def total(self, question: Callable[[Block], Any]) -> Any:
+        """One pass: the answers of all blocks, added up."""
+
+    def regroup(self, emit: Emit, work: Callable[[int, list[Any]], T], tasks: int) -> list[T]:
+        """Send pieces of each block to numbered tasks, which get them in block order."""
+
+
+@dataclass(frozen=True)
+class MemoryBlocks:
+    blocks: list[Block]
+
+    def total(self, question: Callable[[Block], Any]) -> Any:
+        return reduce(add, map(question, self.blocks))
+
+    def regroup(self, emit: Emit, work: Callable[[int, list[Any]], T], tasks: int) -> list[T]:
+        pieces: list[list[Any]] = [[] for _ in range(tasks)]
+        for block in self.blocks:
+            for task, piece in emit(block):
+                pieces[task].append(piece)
+        return [work(task, received) for task, received in enumerate(pieces) if received]
+
+
+def add(left: Any, right: Any) -> Any:
+    if isinstance(left, dict):
+        return {key: add(value, right[key]) for key, value in left.items()}
+    if isinstance(left, tuple):
+        return tuple(map(add, left, right))
+    return left + right
+
+
+@dataclass(frozen=True)
+class Span:
+    """The least and greatest values along the last axis; adding two spans joins them."""
+
+    low: Array
+    high: Array
+
+    @classmethod
+    def of(cls, values: Array) -> "Span":
+        return cls(
+            np.fmin.reduce(values, axis=-1, initial=np.inf),
+            np.fmax.reduce(values, axis=-1, initial=-np.inf),
+        )
+
+    def __add__(self, other: "Span") -> "Span":
+        return Span(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+
+
+@dataclass(frozen=True)
+class Reservoir:
+    """The values of the `size` rows with the lowest hashes: a sample that ignores row order."""
+
+    size: int
+    rank: Array
+    values: Array  # (..., rows)
+
+    @classmethod
+    def of(cls, size: int, rank: Array, values: Array) -> "Reservoir":
+        chosen = np.argsort(rank, kind="stable")[:size]
+        return cls(size, rank[chosen], values[..., chosen])
+
+    def __add__(self, other: "Reservoir") -> "Reservoir":
+        values = np.concatenate([self.values, other.values], axis=-1)
+        return Reservoir.of(self.size, np.concatenate([self.rank, other.rank]), values)
+
+
+def run(blocks: Blocks, steps: Steps[T]) -> T:
+    answer = None
+    while True:
+        try:
+            question = steps.send(answer)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+        answer = blocks.total(question)
+
+
+def gather(computations: Mapping[K, Steps[T]]) -> Steps[dict[K, T]]:
+    results: dict[K, T] = {}
+    answers: dict[K, Any] = dict.fromkeys(computations)
+    while True:
+        questions = {}
+        for key, answer in answers.items():
+            try:
+                questions[key] = computations[key].send(answer)
+            except StopIteration as finished:
+                results[key] = finished.value
+        if not questions:
+            return {key: results[key] for key in computations}
+        answers = yield _all_of(questions)
+
+
+def _all_of(questions: dict[K, Callable[[Any], Any]]) -> Callable[[Any], dict[K, Any]]:
+    return lambda data: {key: question(data) for key, question in questions.items()}
+
+
+def on(view: Callable[[Any], Any], steps: Steps[T]) -> Steps[T]:
+    """The same computation, asking its questions of a view of the data."""
+    answer = None
+    while True:
+        try:
+            question = steps.send(answer)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+        answer = yield _through(view, question)
+
+
+def _through(view: Callable[[Any], Any], question: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda data: question(view(data))

@@ -1,0 +1,75 @@
+"""What the blocks of one study hold, and what is to be estimated from them."""
+
+from liftmart.arrays import Stored
+from liftmart.spec.learners import family
+from liftmart.spec.model_keys import ModelKeys
+
+FOLDS = 3
+
+
+class Comparison(Stored):
+    """One set of takers and controls. An action can have several, such as active and all."""
+
+    action: str
+    outcomes: list[int]
+    population: str = "all"
+    headline: bool = True
+    left_out: int = 0  # rows whose treatment or outcome is missing
+
+    @property
+    def uses_window(self) -> bool:
+        return self.population == "active"
+
+
+class Outcome(Stored):
+    name: str
+    unavailable: str | None = None  # why it can't be estimated
+
+
+class Segment(Stored):
+    name: str
+    levels: list[str]
+
+
+class Study(Stored):
+    keys: ModelKeys
+    n_rows: int
+    features: list[str]
+    outcomes: list[Outcome]
+    comparisons: list[Comparison]
+    segments: list[Segment] = []
+    # The last features count purchases in the action window. They follow the action in time,
+    # so only active comparisons may see them.
+    n_window_features: int = 0
+    is_placebo: bool = False
+
+    @property
+    def repeats(self) -> int:
+        if self.keys.cross_fitting.repeats:
+            return self.keys.cross_fitting.repeats
+        learners = (self.keys.learner(classifies) for classifies in (False, True))
+        if any(family(stage.algorithm, stage.hyperparams) == "spark" for stage in learners):
+            return 1
+        return 5 if self.n_rows <= 20_000 else 3 if self.n_rows <= 100_000 else 1
+
+    @property
+    def n_splits(self) -> int:
+        """Training sets in all: one for each fold of each repeat."""
+        return self.repeats * FOLDS
+
+    def n_visible(self, comparison: int) -> int:
+        """How many of the leading features a comparison may use."""
+        hidden = 0 if self.comparisons[comparison].uses_window else self.n_window_features
+        return len(self.features) - hidden
+
+    def label_of(self, comparison: int) -> str | None:
+        """None where a comparison serves every outcome; otherwise the first one that it serves.
+
+        An outcome with missing values has customers, and so a comparison, of its own.
+        """
+        outcomes = self.comparisons[comparison].outcomes
+        return None if len(outcomes) == len(self.outcomes) else self.outcomes[outcomes[0]].name
+
+    def heterogeneity(self, comparison: int) -> str:
+        wanted = self.comparisons[comparison].headline and not self.is_placebo
+        return self.keys.heterogeneity.method if wanted else "none"

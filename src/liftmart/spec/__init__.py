@@ -1,0 +1,1 @@
+"""Specs: their keys, how they are read, and the learners they may name."""

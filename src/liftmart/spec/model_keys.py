@@ -1,0 +1,132 @@
+"""The keys that table specs and event specs share: how the effects are estimated."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from liftmart.errors import nearest
+from liftmart.limits import MAX_SEGMENTS
+from liftmart.spec.learners import check_learner
+
+Name = Annotated[str, Field(min_length=1, max_length=500)]
+
+
+class Keys(BaseModel):
+    """A JSON object in a spec, with no unknown keys and no coercion between types."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            valid = [field.alias or name for name, field in cls.model_fields.items()]
+            unknown = [
+                f"unknown key {key!r}.{nearest(str(key), valid)}"
+                for key in given
+                if key not in valid
+            ]
+            if unknown:
+                raise ValueError(" ".join(unknown))
+        return given
+
+
+class LearnerStage(Keys):
+    stage: Literal["outcome_model", "propensity_model"]
+    algorithm: str = Field(
+        "auto", description="auto, ridge, logistic, lightgbm, or a spark.ml.* or sklearn.* class."
+    )
+    hyperparams: dict[str, Any] = Field({}, description="A list of values is searched as a grid.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        check_learner(self.algorithm, self.hyperparams, self.stage == "propensity_model")
+        return self
+
+
+class ClusterKeys(Keys):
+    n_components: int = Field(300, ge=1)
+    n_clusters: int = Field(20, ge=2, le=200)
+
+
+class HeterogeneityStage(Keys):
+    stage: Literal["heterogeneity"] = "heterogeneity"
+    method: Literal["auto", "pca_kmeans", "none"] = "auto"
+    hyperparams: ClusterKeys = ClusterKeys()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.method != "pca_kmeans" and self.hyperparams != ClusterKeys():
+            raise ValueError('these hyperparams need "method": "pca_kmeans".')
+        return self
+
+
+class Weighting(Keys):
+    method: Literal["iptw"] = "iptw"
+    estimand: Literal["ATT", "ATE"] = "ATT"
+
+
+class Trimming(Keys):
+    alpha: float | None = Field(
+        None, gt=0, lt=0.5, description="Default: 0.01 for doubly_robust, 0.001 for ci_dml."
+    )
+
+
+class CrossFitting(Keys):
+    repeats: int | None = Field(
+        None, ge=1, le=20, description="Splits into three folds. Default: 5, 3 or 1, by size."
+    )
+    seed: int = Field(0, ge=0, lt=2**31)
+
+
+class CiPo(Keys):
+    bins: int = Field(10, ge=1, le=100)
+    bootstrap_draws: int = Field(100, ge=20, le=2000)
+
+
+class ModelKeys(Keys):
+    model_stages: list[
+        Annotated[LearnerStage | HeterogeneityStage, Field(discriminator="stage")]
+    ] = []
+    weighting: Weighting = Weighting()
+    trimming: Trimming = Trimming()
+    cross_fitting: CrossFitting = CrossFitting()
+    ci_po: bool | CiPo = Field(False, description="Also run the binned baseline and its bootstrap.")
+    cluster_column: Name | None = Field(
+        None, description="Units that share a value share a fold, and errors are cluster-robust."
+    )
+    segments: Annotated[list[Name], Field(max_length=MAX_SEGMENTS)] | None = Field(
+        None, description="Columns to report effects by. Event specs default to every attribute."
+    )
+    score_all_customers: bool = Field(
+        False, description="Also give an effect for each eligible customer who did not act."
+    )
+
+    @model_validator(mode="after")
+    def _check_stages(self) -> Self:
+        names = [stage.stage for stage in self.model_stages]
+        if len(set(names)) < len(names):
+            raise ValueError("model_stages lists a stage twice.")
+        if self.score_all_customers and self.heterogeneity.method == "none":
+            raise ValueError("score_all_customers needs a heterogeneity method other than none.")
+        if self.ci_po and self.estimand == "ATE":
+            raise ValueError("ci_po estimates only the ATT.")
+        return self
+
+    def learner(self, classifies: bool) -> LearnerStage:
+        stages = {s.stage: s for s in self.model_stages if isinstance(s, LearnerStage)}
+        name: Any = "propensity_model" if classifies else "outcome_model"
+        return stages.get(name) or LearnerStage(stage=name)
+
+    @property
+    def heterogeneity(self) -> HeterogeneityStage:
+        stages = (s for s in self.model_stages if isinstance(s, HeterogeneityStage))
+        return next(stages, HeterogeneityStage())
+
+    @property
+    def estimand(self) -> str:
+        return self.weighting.estimand
+
+    def model_keys(self) -> "ModelKeys":
+        """These keys alone, without those of the spec around them."""
+        return ModelKeys(**{name: getattr(self, name) for name in ModelKeys.model_fields})

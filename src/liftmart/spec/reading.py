@@ -1,0 +1,72 @@
+"""From a JSON file or a dict to a validated spec, or to an error that names the file and key."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from liftmart.errors import SpecError, nearest
+from liftmart.limits import MAX_SPEC_BYTES
+from liftmart.spec.analyses import EventSpec, Spec, TableSpec
+
+# Pydantic puts the branch of a union that it tried into an error's path.
+UNION_BRANCH = re.compile(r"function-.*|bool|str|int|float|heterogeneity|\w+_model")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_SPEC_BYTES:
+            raise ValueError(f"it is larger than the limit of {MAX_SPEC_BYTES:,} bytes")
+        content = json.loads(path.read_bytes(), object_pairs_hook=_without_repeated_keys)
+    except (ValueError, OSError, RecursionError) as error:
+        raise SpecError(f"{path.name} can't be read as a JSON spec: {error}.") from None
+    if not isinstance(content, dict):
+        raise SpecError(f"{path.name} must hold one JSON object.")
+    return content
+
+
+def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"the key {key!r} appears twice")
+    return dict(pairs)
+
+
+def parse_spec(content: dict[str, Any], source: str) -> Spec:
+    """Validate as the kind of spec with which the content has most keys in common."""
+    kinds: tuple[type[TableSpec], type[EventSpec]] = (TableSpec, EventSpec)
+    kind = max(kinds, key=lambda kind: len(content.keys() & kind.model_fields.keys()))
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        problems = dict.fromkeys(_explain(details) for details in error.errors()[:5])
+        raise SpecError(f"{source}: {' '.join(problems)}") from None
+
+
+def _explain(details: ErrorDetails) -> str:
+    parts = [part for part in details["loc"] if not UNION_BRANCH.fullmatch(str(part))]
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts)[1:]
+    context = details.get("ctx", {})
+    if details["type"] == "missing":
+        return f"the key {path!r} is required."
+    if details["type"] == "value_error":
+        message = str(context["error"])
+    elif details["type"] == "too_long":
+        message = (
+            f"{context['actual_length']:,} values are past the limit of {context['max_length']:,}."
+        )
+    else:
+        given = context.get("tag", details["input"])
+        choices = re.findall(
+            r"'([^']+)'", context.get("expected") or context.get("expected_tags", "")
+        )
+        message = f"{details['msg']}, not {given!r:.80}.{nearest(str(given), choices)}"
+    return f"{path}: {message}" if path else message
+
+
+def json_schema() -> dict[str, Any]:
+    return {"title": "liftmart spec", **TypeAdapter(Spec).json_schema()}
