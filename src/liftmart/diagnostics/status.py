@@ -28,7 +28,6 @@ COPIES_OUTCOME = 0.99
 ALL_EXPLAINED = 0.999
 ONE_UNIT_SHARE = 0.5
 FEW_CLUSTERS = 30
-LEFT_OUT_CAUTION = 0.01
 
 
 @dataclass(frozen=True)
@@ -131,11 +130,7 @@ def doubts_about_comparison(study: Study, overlap: Overlap, balance: Balance) ->
     clusters = min(overlap.taker_clusters, overlap.control_clusters)
     if study.keys.cluster_column and clusters < FEW_CLUSTERS:
         doubts.append(f"One arm has only {clusters} clusters.")
-    left_out = study.comparisons[balance.comparison].left_out
-    if left_out > LEFT_OUT_CAUTION * (left_out + overlap.n_takers + overlap.n_controls):
-        doubts.append(
-            f"{left_out:,} rows were left out because the treatment or outcome is missing."
-        )
+    doubts += study.comparisons[balance.comparison].doubts
     if not study.n_visible(balance.comparison):
         doubts.append(
             "There are no features, so this is an effect only if the action was randomised."

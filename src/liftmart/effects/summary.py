@@ -136,7 +136,7 @@ class _Reporter:
                 yield from (Finding(kind, comparison.action, name, row) for row in rows)
         if self.result and self.balance and comparison.headline:
             tables = {
-                "overlap": [self.result.overlap.row() | {"rows_left_out": comparison.left_out}],
+                "overlap": [self.result.overlap.row()],
                 "propensity": self.result.histogram,
                 "balance": self.balance.table(),
             }

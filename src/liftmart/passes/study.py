@@ -14,7 +14,7 @@ class Comparison(Stored):
     outcomes: list[int]
     population: str = "all"
     headline: bool = True
-    left_out: int = 0  # rows whose treatment or outcome is missing
+    doubts: list[str] = []  # what the data itself puts in doubt, in plain words
 
     @property
     def uses_window(self) -> bool:

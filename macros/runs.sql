@@ -1,0 +1,40 @@
+{#- A model's rows for the run being built. The materialisation puts the run's id in. -#}
+{% macro this_run(model_name) -%}
+    select * from {{ ref('liftmart', model_name) }} where run_id = 'this_run'
+{%- endmacro %}
+
+
+{#- One kind of finding, for the runs that the marts show, typed by the model's own contract. -#}
+{% macro findings(kind, stored_in='liftmart_effects', history=false) -%}
+    {%- set known = {
+        'run_id': 'runs', 'analysis_name': 'runs', 'as_of': 'runs', 'published_at': 'runs',
+        'is_current': 'runs', 'is_withdrawn': 'runs', 'action': 'found', 'outcome': 'found'
+    } -%}
+    {%- set columns = model.columns.values() | list if execute else [] -%}
+    with found as (
+        select
+            run_id,
+            action,
+            outcome,
+            from_json(finding, 'method string
+            {%- for column in columns if column.name not in known and column.name != 'method' -%}
+                , {{ column.name }} {{ column.data_type }}
+            {%- endfor %}') as finding
+        from {{ ref('liftmart', stored_in) }}
+        where kind = '{{ kind }}'
+    )
+
+    select
+        {%- for column in columns %}
+        {{ known.get(column.name, 'found.finding') }}.{{ column.name }}{{ ',' if not loop.last }}
+        {%- endfor %}
+    from found
+    inner join {{ ref('liftmart', 'liftmart_published') }} as runs on found.run_id = runs.run_id
+    where {{ 'true' if history else 'runs.is_current' }}
+{%- endmacro %}
+
+
+{#- The columns of the model's contract, in its order. -#}
+{% macro contract_columns() -%}
+    {{ model.columns.keys() | join(', ') if execute else '*' }}
+{%- endmacro %}

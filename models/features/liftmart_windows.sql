@@ -1,0 +1,51 @@
+-- One row for each period: the real one, and the placebo, which is the same moved back.
+-- Every window includes its first day and excludes its end.
+with run as ({{ liftmart.this_run('liftmart_plan') }}),
+
+days as ({{ liftmart.this_run('liftmart_days') }}),
+
+closing_times as (
+    select
+        occurred_on,
+        unix_seconds(last_at) % 86400 as closed_at
+    from days
+    where source_name = 'transactions' and occurred_on is not null
+),
+
+extent as (
+    select
+        min(occurred_on) as data_start,
+        max(occurred_on) as last_day,
+        -- The last day is full unless it stops earlier than nine days in ten do.
+        max_by(closed_at, occurred_on) >= percentile(closed_at, 0.1) as last_day_is_full
+    from closing_times
+),
+
+periods as (
+    select
+        run.lookback_days,
+        run.action_window_days,
+        array_max(run.horizon_days) as longest_horizon,
+        run.data_complete_through,
+        shifts.period,
+        date_sub(run.as_of, if(shifts.period = 'main', 0, run.placebo_shift_days)) as as_of
+    from run
+    cross join (select explode(array('main', 'placebo')) as period) as shifts
+    where shifts.period = 'main' or run.placebo_shift_days is not null
+)
+
+select
+    periods.period,
+    periods.as_of,
+    periods.lookback_days,
+    date_sub(periods.as_of, periods.lookback_days) as lookback_start,
+    date_add(periods.as_of, periods.action_window_days) as outcome_start,
+    date_add(periods.as_of, periods.action_window_days + periods.longest_horizon) as outcome_end,
+    extent.data_start,
+    coalesce(
+        periods.data_complete_through,
+        date_sub(extent.last_day, if(extent.last_day_is_full, 0, 1)),
+        date_sub(periods.as_of, 1)
+    ) as data_complete_through
+from periods
+cross join extent

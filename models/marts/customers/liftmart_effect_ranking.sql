@@ -1,0 +1,3 @@
+-- Out-of-sample evidence that the ranking of customers by effect is real.
+{{ liftmart.findings('heterogeneity') }}
+and found.finding.slope_z is not null

@@ -1,0 +1,5 @@
+-- Every published run's effect for each taker kept after trimming, until it is pruned.
+select {{ liftmart.contract_columns() }}
+from {{ ref('liftmart_customer_effects') }}
+inner join {{ ref('liftmart_published') }} using (run_id)
+where took_action and in_overlap

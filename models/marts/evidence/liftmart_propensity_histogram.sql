@@ -1,0 +1,2 @@
+-- Takers and controls by out-of-fold propensity, before trimming.
+{{ liftmart.findings('propensity') }}

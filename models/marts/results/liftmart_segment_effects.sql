@@ -1,0 +1,2 @@
+-- The headline effect within each value of each segment.
+{{ liftmart.findings('segments') }}

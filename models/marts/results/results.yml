@@ -1,0 +1,261 @@
+models:
+  - name: liftmart_att_history
+    description: "Every published run's headline effect: one row for each run, action and outcome."
+    config: {alias: att_history, contract: {enforced: true}}
+    data_tests:
+      - liftmart.unique_key:
+          arguments: {columns: [run_id, action, outcome]}
+    columns:
+      - &run_id
+        name: run_id
+        data_type: string
+        description: The run. It is a hash of the spec, the inputs, the thresholds and the code.
+      - &analysis_name
+        name: analysis_name
+        data_type: string
+        description: The spec's analysis_name.
+      - &as_of
+        name: as_of
+        data_type: date
+        description: The date that splits features from actions. Null for a table spec.
+      - &published_at
+        name: published_at
+        data_type: timestamp
+        description: When the run last became the one that the marts show.
+      - name: is_current
+        data_type: boolean
+        description: Whether this is the run that the marts without history show.
+      - name: is_withdrawn
+        data_type: boolean
+        description: Whether the run was withdrawn after it was published.
+      - &action
+        name: action
+        data_type: string
+        description: What the takers did.
+      - &outcome
+        name: outcome
+        data_type: string
+        description: What the effect is on.
+      - &estimand
+        name: estimand
+        data_type: string
+        description: ATT, the effect on those who acted, or ATE, the effect on everyone.
+      - &estimate
+        name: estimate
+        data_type: double
+        description: The average effect, in the outcome's units. Null if not estimable.
+      - &std_error
+        name: std_error
+        data_type: double
+        description: Its standard error, robust to unequal variances and to any clusters.
+      - &ci_low
+        name: ci_low
+        data_type: double
+        description: The lower end of the 95% interval.
+      - &ci_high
+        name: ci_high
+        data_type: double
+        description: The upper end of the 95% interval.
+      - &p_value
+        name: p_value
+        data_type: double
+        description: Two-sided, against no effect.
+      - &q_value
+        name: q_value
+        data_type: double
+        description: The Benjamini-Hochberg false discovery rate, over the analysis's actions for this outcome and method.
+      - &n_treated
+        name: n_treated
+        data_type: bigint
+        description: Takers kept after trimming.
+      - &n_control
+        name: n_control
+        data_type: bigint
+        description: Controls kept after trimming.
+      - &status
+        name: status
+        data_type: string
+        description: ok, caution or not_estimable.
+      - &status_reason
+        name: status_reason
+        data_type: string
+        description: Why the status is not ok, in plain words.
+      - &comparison
+        name: comparison
+        data_type: string
+        description: active if only customers who bought in the action window were compared; otherwise all.
+      - &variance_floored
+        name: variance_floored
+        data_type: boolean
+        description: Whether the takers' variance was taken to be at least the controls'.
+      - &baseline
+        name: baseline
+        data_type: double
+        description: What the takers would have averaged without the action.
+
+  - name: liftmart_att
+    description: "The headline effect: one row for each analysis, as_of, action and outcome."
+    config: {alias: att, contract: {enforced: true}}
+    data_tests:
+      - liftmart.unique_key:
+          arguments: {columns: [analysis_name, as_of, action, outcome]}
+    columns:
+      - *run_id
+      - *analysis_name
+      - *as_of
+      - *published_at
+      - *action
+      - *outcome
+      - *estimand
+      - *estimate
+      - *std_error
+      - *ci_low
+      - *ci_high
+      - *p_value
+      - *q_value
+      - *n_treated
+      - *n_control
+      - *status
+      - *status_reason
+      - *comparison
+      - *variance_floored
+      - *baseline
+
+  - name: liftmart_att_by_method
+    description: "The effect by every method: one row for each analysis, as_of, action, outcome and method."
+    config: {alias: att_by_method, contract: {enforced: true}}
+    data_tests:
+      - liftmart.unique_key:
+          arguments: {columns: [run_id, action, outcome, method]}
+      - liftmart.sound_interval:
+          arguments: {column: estimate}
+    columns:
+      - *run_id
+      - *analysis_name
+      - *as_of
+      - *published_at
+      - *action
+      - *outcome
+      - name: method
+        data_type: string
+        description: doubly_robust, ci_dml, naive, ci_po or doubly_robust_all_customers.
+      - *estimand
+      - *estimate
+      - *std_error
+      - *ci_low
+      - *ci_high
+      - *p_value
+      - *q_value
+      - *n_treated
+      - *n_control
+      - *status
+      - *status_reason
+      - *comparison
+      - *variance_floored
+
+  - name: liftmart_segment_effects
+    description: The headline effect within each value of each segment.
+    config: {alias: segment_effects, contract: {enforced: true}}
+    columns:
+      - *run_id
+      - *analysis_name
+      - *as_of
+      - *published_at
+      - *action
+      - *outcome
+      - name: segment
+        data_type: string
+        description: The column that splits the customers.
+      - name: segment_value
+        data_type: string
+        description: Its value, or a quartile of a number.
+      - *estimate
+      - *std_error
+      - *ci_low
+      - *ci_high
+      - *p_value
+      - *n_treated
+      - *n_control
+      - *status
+      - *status_reason
+
+  - name: liftmart_runs
+    description: One row for each run, whatever became of it.
+    config: {alias: runs, contract: {enforced: true}}
+    data_tests:
+      - liftmart.unique_key:
+          arguments: {columns: [run_id]}
+    columns:
+      - *run_id
+      - *analysis_name
+      - *as_of
+      - name: status
+        data_type: string
+        description: published, blocked, failed or withdrawn.
+      - name: verdict
+        data_type: string
+        description: The status, or published with warnings.
+      - name: status_reason
+        data_type: string
+        description: Why it was blocked, failed or withdrawn, or what the warnings are.
+      - &is_current
+        name: is_current
+        data_type: boolean
+        description: Whether this is the run that the marts show.
+      - name: spec_file
+        data_type: string
+        description: The file in specs/.
+      - name: spec
+        data_type: string
+        description: The resolved spec as JSON, with every default filled in.
+      - name: input_fingerprint
+        data_type: string
+        description: A hash of the rows of the tables that the run read.
+      - name: code_version
+        data_type: string
+        description: liftmart's version and a hash of its code.
+      - name: format_version
+        data_type: int
+        description: The version of the stored format.
+      - name: started_at
+        data_type: timestamp
+        description: When the build that last recorded the run planned it.
+      - name: finished_at
+        data_type: timestamp
+        description: When the run's status was last recorded.
+      - name: published_at
+        data_type: timestamp
+        description: When it was last published; null if it never was.
+
+  - name: liftmart_quality_checks
+    description: One row for each published or blocked run, check and subject.
+    config: {alias: quality_checks, contract: {enforced: true}}
+    columns:
+      - *run_id
+      - *analysis_name
+      - *as_of
+      - name: published_at
+        data_type: timestamp
+        description: When the run was last published; null if it was blocked.
+      - *is_current
+      - name: check_name
+        data_type: string
+        description: The check.
+      - name: subject
+        data_type: string
+        description: The table, column or feature that it looked at.
+      - name: observed
+        data_type: double
+        description: What it measured.
+      - name: threshold
+        data_type: double
+        description: The value above which it has this status, or would warn.
+      - name: status
+        data_type: string
+        description: pass, warn, fail or skipped.
+      - name: is_blocking
+        data_type: boolean
+        description: Whether a fail stops the run from being published.
+      - name: message
+        data_type: string
+        description: What was found, in plain words.

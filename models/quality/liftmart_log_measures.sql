@@ -1,0 +1,129 @@
+-- One row for each measure of the raw logs. The thresholds are applied in liftmart_check_results.
+{{ config(meta={'events_only': true}) }}
+
+with run as ({{ liftmart.this_run('liftmart_plan') }}),
+
+days as ({{ liftmart.this_run('liftmart_days') }}),
+
+windows as ({{ liftmart.this_run('liftmart_windows') }} and period = 'main'),
+
+features as ({{ liftmart.this_run('liftmart_features') }} and period = 'main'),
+
+logs as (
+    select
+        source_name,
+        sum(n_rows) as n_rows,
+        sum(n_without_customer) as n_without_customer,
+        sum(if(occurred_on is null, n_rows, 0)) as n_without_time,
+        sum(n_without_value) as n_without_value,
+        sum(n_left_out) as n_left_out,
+        sum(n_failed_casts) as n_failed_casts,
+        sum(n_negative) as n_negative,
+        sum(n_repeated) as n_repeated,
+        min(occurred_on) as first_day,
+        max(occurred_on) as last_day,
+        if(source_name = 'events', 'event_name', 'amount') as value_name
+    from days
+    group by source_name
+),
+
+per_log as (
+    select inline(array(
+        {% for count, column in [
+            ('n_without_customer', "'customer_id'"),
+            ('n_without_time', "'occurred_at'"),
+            ('n_without_value', 'logs.value_name')
+        ] %}
+            (
+                'null_keys',
+                concat(logs.source_name, '.', {{ column }}),
+                logs.{{ count }} / logs.n_rows,
+                format_string('%,d of %,d rows have none.', logs.{{ count }}, logs.n_rows)
+            ),
+        {% endfor %}
+        (
+            'rows_left_out', logs.source_name, cast(logs.n_left_out as double),
+            format_string(
+                '%,d of %,d rows are left out: %,d have no customer, %,d no time and %,d no %s.',
+                logs.n_left_out, logs.n_rows, logs.n_without_customer, logs.n_without_time,
+                logs.n_without_value, logs.value_name
+            )
+        ),
+        (
+            'failed_casts', logs.source_name, cast(logs.n_failed_casts as double),
+            format_string('%,d rows have an unreadable time or number.', logs.n_failed_casts)
+        ),
+        (
+            'repeated_lines', logs.source_name, cast(logs.n_repeated as double),
+            format_string('%,d rows repeat another. They are kept.', logs.n_repeated)
+        ),
+        if(logs.source_name = 'events', (
+            'events_cover_window', 'events',
+            cast(
+                greatest(datediff(windows.outcome_start, logs.last_day) - 1, 0)
+                + greatest(datediff(logs.first_day, windows.as_of), 0) as double
+            ),
+            format_string(
+                'Events run from %s to %s; the action window is %s to %s.',
+                string(logs.first_day), string(logs.last_day),
+                string(windows.as_of), string(date_sub(windows.outcome_start, 1))
+            )
+        ), (
+            'negative_amounts', 'transactions.amount', cast(logs.n_negative as double),
+            format_string('%,d lines are negative. They count as returns.', logs.n_negative)
+        ))
+    )) as (check_name, subject, observed, message)
+    from logs
+    cross join windows
+),
+
+customers as (
+    select
+        count(*) as n_rows,
+        count_if(customer_id is null) as n_without_id,
+        count_if(valid_from is null) as n_undated
+    from {{ ref('liftmart_stg_customers') }}
+),
+
+conflicts as (select count_if(n_versions > 1) as n_customers from features),
+
+per_customers as (
+    select inline(array(
+        (
+            'duplicate_ids', 'customers.customer_id', cast(conflicts.n_customers as double),
+            format_string(
+                'Duplicate ids: %,d customers have conflicting rows in force at as_of.',
+                conflicts.n_customers
+            )
+        ),
+        (
+            'rows_left_out', 'customers', cast(customers.n_without_id as double),
+            format_string('%,d rows have no customer_id and are left out.', customers.n_without_id)
+        ),
+        (
+            'undated_attributes', 'customers', cast(customers.n_undated as double),
+            format_string(
+                '%,d rows have no valid_from. An attribute that changed after as_of biases results.',
+                customers.n_undated
+            )
+        )
+    )) as (check_name, subject, observed, message)
+    from customers
+    cross join conflicts
+    where customers.n_rows > 0
+)
+
+select * from per_log
+union all
+select * from per_customers
+union all
+select
+    'short_history' as check_name,
+    'transactions' as subject,
+    greatest(datediff(windows.data_start, windows.lookback_start), 0) as observed,
+    format_string(
+        'There are %,d days of history for a look-back of %,d. "First" means first in the data.',
+        greatest(datediff(windows.as_of, windows.data_start), 0), run.lookback_days
+    ) as message
+from windows
+cross join run

@@ -1,0 +1,90 @@
+-- One row for each measure of the table that is fitted: its keys, its scores, and how its
+-- features have moved since the analysis was last published.
+with run as ({{ liftmart.this_run('liftmart_plan') }}),
+
+layouts as ({{ liftmart.this_run('liftmart_layouts') }} and period = 'main'),
+
+snapshot as ({{ liftmart.this_run('liftmart_snapshots') }}),
+
+reference as (
+    select earlier.*
+    from {{ ref('liftmart_snapshots') }} as earlier
+    inner join run on earlier.run_id = run.reference_run_id
+),
+
+scores as (
+    select * from snapshot
+    where lower(feature) rlike '(^|[_ :])(score|probability)$'
+),
+
+commonest as ({{ liftmart.commonest_values('scores') }}),
+
+drift as ({{ liftmart.drift('reference', 'snapshot') }}),
+
+shifts as (
+    select
+        feature,
+        stack(
+            5,
+            'percentile_shift', percentile_shift,
+            'bucket_edge_shift', bucket_edge_shift,
+            'null_rate_shift', null_rate_shift,
+            'fill_value_change', cast(fill_value_change as double),
+            'psi', psi
+        ) as (check_name, observed)
+    from drift
+),
+
+key_columns as (
+    select
+        n_source_rows,
+        explode(missing_values) as (column_name, n_missing)
+    from layouts
+)
+
+select
+    'duplicate_ids' as check_name,
+    layouts.id_column as subject,
+    cast(layouts.duplicate_ids as double) as observed,
+    format_string(
+        'Duplicate ids: %,d rows repeat the %s of another. There must be one row for each unit.',
+        layouts.duplicate_ids, layouts.id_column
+    ) as message
+from layouts
+cross join run
+where run.kind = 'table' and layouts.id_column is not null
+union all
+select inline(array(
+    (
+        'null_keys', column_name, try_divide(n_missing, n_source_rows),
+        format_string('%,d of %,d rows have none.', n_missing, n_source_rows)
+    ),
+    (
+        'rows_left_out', column_name, cast(n_missing as double),
+        format_string('%,d rows with no %s are left out.', n_missing, column_name)
+    )
+)) as (check_name, subject, observed, message)
+from key_columns
+union all
+select
+    'score_range' as check_name,
+    feature as subject,
+    count_if(value not between 0 and 1) / count(*) as observed,
+    concat('Sampled values run from ', min(value), ' to ', max(value), '.') as message
+from scores
+group by feature
+union all
+select
+    'dominant_score' as check_name,
+    feature as subject,
+    share as observed,
+    concat('The commonest value is ', value, '.') as message
+from commonest
+union all
+select
+    shifts.check_name,
+    shifts.feature as subject,
+    shifts.observed,
+    concat('Compared with run ', run.reference_run_id, '.') as message
+from shifts
+cross join run

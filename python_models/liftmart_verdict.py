@@ -1,0 +1,15 @@
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from liftmart.warehouse import publishing
+from liftmart.warehouse.catalog import Catalog
+
+
+def model(dbt: Any, session: SparkSession) -> None:
+    # After the marts, so that its error skips none of them.
+    dbt.ref("liftmart_att")
+    dbt.ref("liftmart_htt")
+    dbt.ref("liftmart_runs")
+    plan = dbt.ref("liftmart_plan")
+    return publishing.verdict(Catalog(session, dbt.this.schema), plan)

@@ -1,0 +1,26 @@
+models:
+  - name: liftmart_plan
+    description: One row for each analysis and as_of, with its run id and whether it needs building.
+    config: {materialized: table}
+  - name: liftmart_layouts
+    description: How each run's columns are encoded, and which comparisons it makes.
+  - name: liftmart_snapshots
+    description: A sample of each run's numeric features, for the consistency checks.
+  - name: liftmart_blocks
+    description: Each run's customers, packed into dense blocks. A blocked run gets none.
+  - name: liftmart_fits
+    description: The fitted models of every action, outcome and fold, as JSON.
+  - name: liftmart_predictions
+    description: Out-of-fold predictions for each block. Deleted once the run is published.
+  - name: liftmart_effects
+    description: Estimates and diagnostics, one JSON object for each row of a mart.
+  - name: liftmart_model_reviews
+    description: How well each model fits and what it relies on, in the same form.
+  - name: liftmart_customer_effects
+    description: An effect for each customer, and who was trimmed.
+  - name: liftmart_ledger
+    description: Every publication, block, failure and withdrawal. Writing to it publishes.
+    config: {materialized: liftmart_commit}
+  - name: liftmart_verdict
+    description: Fails the build, saying why, if any analysis is blocked or failed.
+    config: {materialized: liftmart_assertion}

@@ -1,0 +1,119 @@
+"""The adapter, and what its macros call to write tables safely."""
+
+import threading
+from collections.abc import Mapping
+from multiprocessing.context import SpawnContext
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from dbt_common.contracts.constraints import ConstraintType
+
+from dbt.adapters.base import BaseRelation, PythonJobHelper, available
+from dbt.adapters.base.impl import ConstraintSupport
+from dbt.adapters.spark import SparkAdapter
+from dbt.adapters.sparkpy.connections import SparkPyConnectionManager
+from dbt.adapters.sparkpy.project import ProjectBridge
+from dbt.adapters.sparkpy.python_models import SessionJobHelper
+from liftmart.packing.columns import column
+from liftmart.text import literal, quoted
+from liftmart.warehouse import storage
+from liftmart.warehouse.catalog import STAGED, Catalog
+
+OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
+
+
+class SparkPyAdapter(SparkAdapter):
+    ConnectionManager = SparkPyConnectionManager
+    CONSTRAINT_SUPPORT = SparkAdapter.CONSTRAINT_SUPPORT | {
+        ConstraintType.not_null: ConstraintSupport.ENFORCED
+    }
+
+    def __init__(self, config: Any, mp_context: SpawnContext) -> None:
+        config.credentials.project_root = str(Path(config.project_root).resolve())
+        super().__init__(config, mp_context)
+        self._incremental = threading.Lock()
+        self._project = ProjectBridge(config)
+
+    def _catalog(self, relation: BaseRelation) -> Catalog:
+        return self._project.catalog(str(relation.schema))
+
+    @property
+    def default_python_submission_method(self) -> str:
+        return "session"
+
+    @property
+    def python_submission_helpers(self) -> dict[str, type[PythonJobHelper]]:
+        return {"session": SessionJobHelper}
+
+    def pre_model_hook(self, config: Mapping[str, Any]) -> str | None:
+        """An incremental model sets the session's overwrite mode, so they run one at a time."""
+        if config.get("materialized") != "incremental":
+            return None
+        mode = self.config.credentials.session().conf.get(OVERWRITE_MODE)
+        self._incremental.acquire()
+        return str(mode)
+
+    def post_model_hook(self, config: Mapping[str, Any], context: str | None) -> None:
+        if context is not None:
+            self.config.credentials.session().conf.set(OVERWRITE_MODE, context)
+            self._incremental.release()
+
+    def list_relations_without_caching(self, schema_relation: BaseRelation) -> list[BaseRelation]:
+        catalog = self._catalog(schema_relation)
+        if catalog.spark.catalog.databaseExists(quoted(catalog.schema)):
+            catalog.recover()
+        return super().list_relations_without_caching(schema_relation)
+
+    @available
+    def quote(self, identifier: str) -> str:  # type: ignore[override]
+        return quoted(identifier)
+
+    @available
+    def string_literal(self, value: str) -> str:
+        return literal(value)
+
+    @available
+    def liftmart(self) -> ProjectBridge:
+        return self._project
+
+    @available.parse_none
+    def new_location(self, relation: BaseRelation, root: str | None = None) -> str:
+        return self._catalog(relation).new_location(str(relation.identifier), root)
+
+    @available.parse_none
+    def stage_table(self, relation: BaseRelation) -> BaseRelation:
+        staged = self._catalog(relation).stage(str(relation.identifier))
+        return relation.incorporate(path={"identifier": staged}, type="table")
+
+    @available.parse_none
+    def swap_in_table(self, relation: BaseRelation) -> None:
+        self._catalog(relation).swap_in(str(relation.identifier))
+        self.cache_dropped(relation)
+
+    @available.parse_none
+    def clear_killed_writes(self, relation: BaseRelation) -> None:
+        """The next INSERT would otherwise commit the rows that a killed one left behind."""
+        catalog, name = self._catalog(relation), str(relation.identifier)
+        catalog.spark.sql(f"drop table if exists {catalog.qualified(name + STAGED)}")
+        storage.remove(f"{catalog.folder}/{name}{STAGED}")
+        storage.remove(f"{catalog.location(name)}/_temporary")
+
+    @available.parse_none
+    def write_seed(self, relation: BaseRelation, table: Any, column_types: dict[str, str]) -> None:
+        """Values travel as text and are cast by Spark, so no digit, null or quote is lost."""
+        catalog = self._catalog(relation)
+        text = {
+            name: pa.array([None if value is None else str(value) for value in values], pa.string())
+            for name, values in zip(table.column_names, table.columns, strict=True)
+        }
+        casts = [
+            column(name)
+            .cast(column_types.get(name) or self.convert_type(table, i) or "string")
+            .alias(name)
+            for i, name in enumerate(table.column_names)
+        ]
+        catalog.replace(
+            str(relation.identifier),
+            catalog.spark.createDataFrame(pa.table(text)).select(casts).coalesce(1),
+        )

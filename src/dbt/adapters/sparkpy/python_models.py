@@ -1,0 +1,45 @@
+"""Runs a dbt Python model's compiled code on the profile's own Spark session."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from dbt_common.exceptions import DbtRuntimeError
+from pyspark.sql import DataFrame, SparkSession
+
+from dbt.adapters.base import PythonJobHelper
+from dbt.adapters.sparkpy.connections import SparkPyCredentials
+from liftmart.errors import LiftmartError
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except LiftmartError as error:
+        raise DbtRuntimeError(str(error)) from None
+
+
+def execute(code: str, spark: SparkSession) -> dict[str, Any]:
+    names: dict[str, Any] = {"__name__": "__main__", "spark": spark}
+    exec(compile(code, "<dbt python model>", "exec"), names)
+    return names
+
+
+def call_model(code: str, spark: SparkSession, read: Callable[[str], DataFrame]) -> Any:
+    names = execute(code, spark)
+    return names["model"](names["dbtObj"](read), spark)
+
+
+class SessionJobHelper(PythonJobHelper):
+    def __init__(self, parsed_model: dict[str, Any], credentials: SparkPyCredentials) -> None:
+        self._credentials = credentials
+
+    def submit(self, compiled_code: str) -> None:
+        with plain_errors():
+            try:
+                execute(compiled_code, self._credentials.session())
+            except LiftmartError:
+                raise
+            except Exception as error:
+                raise DbtRuntimeError(f"{type(error).__name__}: {error}") from error

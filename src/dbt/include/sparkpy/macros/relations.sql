@@ -1,0 +1,67 @@
+{#- A new folder for each version: a killed write can't block the next, and renames move no files. -#}
+{% macro sparkpy__location_clause() %}
+    location {{ adapter.string_literal(adapter.new_location(this, config.get('location_root')) or '') }}
+{% endmacro %}
+
+
+{% macro sparkpy__create_table_as(temporary, relation, compiled_code, language='sql') -%}
+{%- if language == 'sql' -%}
+{{ spark__create_table_as(temporary, relation, compiled_code, language) }}
+{%- else -%}
+{%- set partition_by = config.get('partition_by') or [] -%}
+{{ compiled_code }}
+
+import pyspark.sql
+
+frame = model(dbtObj(spark.table), spark)
+if hasattr(frame, "to_spark"):
+    frame = frame.to_spark()
+elif not isinstance(frame, pyspark.sql.DataFrame):
+    frame = spark.createDataFrame(frame)
+frame.write.saveAsTable(
+    {{ relation.render() | tojson }},
+    format={{ (config.get('file_format') or 'parquet') | tojson }},
+    mode="overwrite",
+{%- if not temporary %}
+    partitionBy={{ ([partition_by] if partition_by is string else partition_by) | tojson }} or None,
+{%- endif %}
+    path={{ adapter.new_location(this, config.get('location_root')) | tojson }} if {{ not temporary }} else None,
+)
+{%- endif -%}
+{%- endmacro %}
+
+
+{#- CREATE OR REPLACE VIEW drops the view first, and a reader in between gets an error. -#}
+{% macro sparkpy__create_view_as(relation, sql) -%}
+    {%- set existing = load_cached_relation(relation) -%}
+    {%- if existing and existing.is_view and not config.get('persist_docs') -%}
+        {%- if config.get('contract').enforced -%}
+            {{ get_assert_columns_equivalent(sql) }}
+        {%- endif -%}
+        alter view {{ relation }} as {{ sql }}
+    {%- else -%}
+        {{ spark__create_view_as(relation, sql) }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{#- Parquet can't hold a constraint, so the rows are checked before the table is swapped in. -#}
+{% macro sparkpy__persist_constraints(relation, model) %}
+    {% if config.get('contract').enforced %}
+        {% for name, column in model.columns.items() if 'not_null' in column.constraints | map(attribute='type') %}
+            {% if run_query('select 1 from ' ~ relation ~ ' where ' ~ adapter.quote(name) ~ ' is null limit 1') | length %}
+                {% do exceptions.raise_database_error('Column ' ~ name ~ ' of ' ~ model.name ~ ' is not_null, but has nulls.') %}
+            {% endif %}
+        {% endfor %}
+    {% endif %}
+{% endmacro %}
+
+
+{% macro sparkpy__alter_column_comment(relation, column_dict) %}
+    {% for name, column in column_dict.items() %}
+        {% do run_query(
+            'alter table ' ~ relation ~ ' alter column ' ~ adapter.quote(name)
+            ~ ' comment ' ~ adapter.string_literal(column.description)
+        ) %}
+    {% endfor %}
+{% endmacro %}

@@ -1,0 +1,220 @@
+"""The commands. Each imports what it needs when it runs, so that --help is quick."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from liftmart.errors import LiftmartError, describe
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from liftmart.warehouse.catalog import Catalog
+    from liftmart.warehouse.stored_run import StoredRun
+
+app = typer.Typer(
+    help="What each customer action adds to later spend. Run `dbt build` for the main job.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+
+ProjectDir = Annotated[
+    Path | None,
+    typer.Option(envvar="DBT_PROJECT_DIR", help="The dbt project. Default: the one you are in."),
+]
+Target = Annotated[str | None, typer.Option(envvar="DBT_TARGET", help="The profile's target.")]
+Run = Annotated[str, typer.Argument(help="A run_id from the runs mart, or its first characters.")]
+AsCsv = Annotated[bool, typer.Option("--csv", help="Write every row as CSV, and nothing else.")]
+
+
+class DateOrder(StrEnum):
+    dmy = "dmy"
+    mdy = "mdy"
+    ymd = "ymd"
+
+
+def _catalog(project_dir: Path | None, target: str | None) -> "Catalog":
+    from liftmart.cli.project import find_project, open_catalog
+
+    return open_catalog(find_project(project_dir), target)
+
+
+def _stored(run: str, project_dir: Path | None, target: str | None) -> "StoredRun":
+    from liftmart.warehouse.ledger import Ledger
+    from liftmart.warehouse.stored_run import StoredRun
+
+    catalog = _catalog(project_dir, target)
+    return StoredRun(catalog, Ledger(catalog).find(run).run_id)
+
+
+def _show(frame: "DataFrame", as_csv: bool) -> None:
+    from liftmart.cli import output
+
+    if as_csv:
+        output.write_csv(frame, sys.stdout)
+    else:
+        output.print_table(frame)
+
+
+def _pairs(values: list[str] | None, option: str, form: str) -> list[tuple[str, str]]:
+    parts = [
+        value.rpartition(":") if ":" in form else value.partition("=") for value in values or []
+    ]
+    for left, separator, right in parts:
+        if not (left.strip() and right.strip()):
+            raise LiftmartError(f"{option} takes {form}, not {left + separator + right!r}.")
+    return [(left.strip(), right.strip()) for left, _, right in parts]
+
+
+@app.command()
+def init(directory: Path) -> None:
+    """Make a dbt project that uses liftmart. Run it again after upgrading liftmart."""
+    from liftmart.cli.scaffold import scaffold
+
+    scaffold(directory)
+    print(
+        f"Ready. In {directory}: liftmart load TABLE FILE, put a spec in specs/, and run dbt build."
+    )
+
+
+@app.command()
+def load(
+    table: str,
+    file: Path,
+    append: Annotated[
+        bool, typer.Option("--append", help="Add to the table instead of replacing it.")
+    ] = False,
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a column.")
+    ] = None,
+    derive: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=SQL", help="Compute a column.")
+    ] = None,
+    lookup: Annotated[
+        list[str] | None, typer.Option(metavar="FILE:KEY", help="Join another file's columns.")
+    ] = None,
+    decimal: Annotated[
+        str | None, typer.Option(metavar=". or ,", help="The decimal mark, if it is ambiguous.")
+    ] = None,
+    date_order: Annotated[
+        DateOrder | None, typer.Option(help="How dates are written, if it is ambiguous.")
+    ] = None,
+    project_dir: ProjectDir = None,
+    target: Target = None,
+) -> None:
+    """Load a CSV, .csv.gz or Parquet file, or a folder of them, as a table."""
+    from liftmart.cli.project import find_project
+    from liftmart.loading.column_types import Hints
+    from liftmart.loading.load import check_table_name
+    from liftmart.loading.load import load as load_table
+    from liftmart.loading.prepare import Request
+    from liftmart.loading.reader import data_files
+
+    if decimal not in (None, ".", ","):
+        raise LiftmartError(f"--decimal takes . or , and not {decimal!r}.")
+    request = Request(
+        table=table.lower(),
+        path=file,
+        renames=dict(_pairs(rename, "--rename", "OLD=NEW")),
+        derived=dict(_pairs(derive, "--derive", "NAME=EXPRESSION")),
+        lookups=[(Path(path), key) for path, key in _pairs(lookup, "--lookup", "FILE:KEY")],
+        hints=Hints(decimal, date_order),
+    )
+    check_table_name(request.table)
+    data_files(file)
+    scratch = find_project(project_dir) / "warehouse" / "scratch"
+    loaded = load_table(_catalog(project_dir, target), request, append, scratch)
+    print(
+        *loaded.notes,
+        f"{'Appended' if append else 'Loaded'} {loaded.n_rows:,} rows to {request.table}.",
+        sep="\n",
+    )
+
+
+@app.command()
+def sql(
+    query: str, csv: AsCsv = False, project_dir: ProjectDir = None, target: Target = None
+) -> None:
+    """Query the marts and the loaded tables by their plain names."""
+    _show(_catalog(project_dir, target).spark.sql(query), csv)
+
+
+@app.command()
+def withdraw(
+    run: Run,
+    reason: Annotated[str, typer.Option(help="Recorded in the runs mart.")] = "Withdrawn by hand.",
+    project_dir: ProjectDir = None,
+    target: Target = None,
+) -> None:
+    """Take a published run out of the marts. The one before it shows again."""
+    from liftmart.warehouse import upkeep
+
+    event = upkeep.withdraw(_catalog(project_dir, target), run, reason)
+    print(f"Withdrew run {event.run_id} of {event.analysis_name}.")
+
+
+@app.command()
+def prune(
+    keep: Annotated[
+        int, typer.Option(min=1, help="Runs to leave whole, for each analysis and as_of.")
+    ] = 1,
+    project_dir: ProjectDir = None,
+    target: Target = None,
+) -> None:
+    """Delete the customer-level rows of old runs. Their averages and models stay."""
+    from liftmart.warehouse import upkeep
+
+    print(
+        f"Deleted the customer-level rows of {len(upkeep.prune(_catalog(project_dir, target), keep))} runs."
+    )
+
+
+@app.command()
+def export(run: Run, file: Path, project_dir: ProjectDir = None, target: Target = None) -> None:
+    """Write the table that a run was fitted on to one Parquet file."""
+    import pyarrow.parquet as pq
+
+    if file.exists():
+        raise LiftmartError(f"{file} already exists.")
+    unfinished = file.with_name(f".{file.name}.unfinished")
+    tables = _stored(run, project_dir, target).feature_tables()
+    first = next(tables)
+    with pq.ParquetWriter(unfinished, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+    unfinished.rename(file)
+    print(f"Wrote {file}.")
+
+
+@app.command()
+def score(
+    run: Run, table: str, csv: AsCsv = False, project_dir: ProjectDir = None, target: Target = None
+) -> None:
+    """Give an effect to each customer in a table, from a run's stored models."""
+    stored = _stored(run, project_dir, target)
+    _show(stored.score(stored.catalog.spark.table(table)), csv)
+
+
+@app.command()
+def reproduce(
+    run: Run, csv: AsCsv = False, project_dir: ProjectDir = None, target: Target = None
+) -> None:
+    """Fit a past run again from its stored spec and features, and show both results."""
+    _show(_stored(run, project_dir, target).reproduce(), csv)
+
+
+def run() -> None:
+    try:
+        app()
+    except Exception as error:
+        from py4j.protocol import Py4JError
+        from pyspark.errors import PySparkException
+
+        if not isinstance(error, LiftmartError | OSError | PySparkException | Py4JError):
+            raise
+        sys.exit(f"liftmart: {describe(error)}")

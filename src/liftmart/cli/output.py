@@ -1,0 +1,70 @@
+"""Query results as a table for people, or as CSV."""
+
+import csv
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+SHOWN_ROWS = 200
+FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]+$)")
+
+
+def _printable(frame: DataFrame) -> DataFrame:
+    """Spark spells everything but numbers, so that this machine's time zone changes nothing."""
+    safe = frame.toDF(*(f"c{i}" for i in range(len(frame.columns))))
+    return safe.select(
+        [
+            F.col(f.name) if isinstance(f.dataType, T.NumericType) else F.col(f.name).cast("string")
+            for f in safe.schema
+        ]
+    )
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+
+def write_csv(frame: DataFrame, out: TextIO) -> None:
+    if not frame.columns:
+        return
+    rows: Iterator[Any] = _printable(frame).toLocalIterator(prefetchPartitions=True)
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(_as_text, frame.columns))
+    writer.writerows(map(_as_text, row) for row in rows)
+
+
+def _cell(value: Any) -> Text:
+    if isinstance(value, float):
+        return Text(f"{value:,.2f}" if abs(value) >= 10 else f"{value:.4g}")
+    return Text("" if value is None else str(value).replace("\x1b", "?"))
+
+
+def print_table(frame: DataFrame) -> None:
+    if not frame.columns:
+        return
+    rows = _printable(frame).take(SHOWN_ROWS + 1)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for field in frame.schema:
+        is_number = isinstance(field.dataType, T.NumericType)
+        table.add_column(
+            Text(field.name),
+            justify="right" if is_number else "left",
+            overflow="fold",
+            max_width=70,
+        )
+    for row in rows[:SHOWN_ROWS]:
+        table.add_row(*map(_cell, row))
+    # As wide as it needs: squeezing twenty columns into the terminal would leave none readable.
+    Console(width=10_000).print(table)
+    if len(rows) > SHOWN_ROWS:
+        print(f"Only the first {SHOWN_ROWS} rows are shown; --csv gives them all.", file=sys.stderr)

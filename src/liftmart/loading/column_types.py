@@ -1,0 +1,214 @@
+"""Gives each text column of a CSV file its type. Where two readings differ, it never guesses."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from liftmart.errors import DataError
+from liftmart.loading import spellings
+from liftmart.loading.spellings import DATE_ORDERS, NULLS, TIMES, identifier
+
+ID_NAME = re.compile(r"(?i:(.*[\s_-])?id)|.*[a-z](Id|ID)")
+PLAIN_NUMBER = r"-?((0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?|[iI]nf(inity)?)"
+MOSTLY = 0.9
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user said about a file's spellings."""
+
+    decimal: str | None = None
+    date_order: str | None = None
+
+
+@dataclass
+class ColumnTyper:
+    """`rows` is a table of trimmed text, in which a blank is null."""
+
+    database: DuckDBPyConnection
+    rows: str
+    file: str
+    delimiter: str
+    hints: Hints
+    notes: list[str] = field(default_factory=list)
+    _decimal_marks: set[str] = field(default_factory=set)  # those that some column proves
+    _date_orders: set[str] = field(default_factory=set)
+
+    def _ask(self, name: str, *aggregates: str) -> tuple[Any, ...]:
+        """Aggregates over the column's distinct values, called v."""
+        values = f"select distinct {identifier(name)} as v from {self.rows} where lower({identifier(name)}) not in {NULLS}"
+        return self.database.sql(f"select {', '.join(aggregates)} from ({values})").fetchall()[0]
+
+    def _refuse(self, name: str, value: str, problem: str) -> DataError:
+        where = f"select min(rowid) + 1 from {self.rows} where {identifier(name)} = ?"
+        row = self.database.execute(where, [value]).fetchall()[0][0]
+        return DataError(f"{self.file}: {value!r} in column {name!r}, data row {row:,}, {problem}")
+
+    def expressions(self, kinds: dict[str, str | None]) -> dict[str, str]:
+        """`kinds` says what each column must be: id, text, number, time, or None if anything."""
+        plain = [
+            f"bool_and(regexp_full_match({cell}, '{pattern}'))"
+            for cell in map(identifier, kinds)
+            for pattern in (PLAIN_NUMBER, r"-?\d+")
+        ]
+        answers = self.database.sql(f"select {', '.join(plain)} from {self.rows}").fetchall()[0]
+        typed, doubtful = {}, []
+        for i, (name, kind) in enumerate(kinds.items()):
+            is_plain, is_whole = answers[2 * i : 2 * i + 2]
+            if kind is None and ID_NAME.fullmatch(name):
+                kind = "id"
+            if kind in (None, "number") and is_plain and (is_whole or self._dot_is_usual()):
+                typed[name] = (
+                    f"{identifier(name)}::{'bigint' if is_whole and not kind else 'double'}"
+                )
+                continue
+            try:
+                typed[name] = self._expression(name, kind)
+            except DataError:
+                doubtful.append((name, kind))  # another column may yet show how the file is written
+        typed |= {name: self._expression(name, kind) for name, kind in doubtful}
+        return {name: typed[name] for name in kinds}
+
+    def _dot_is_usual(self) -> bool:
+        return self.hints.decimal == "." or (self.hints.decimal is None and self.delimiter == ",")
+
+    def _expression(self, name: str, kind: str | None) -> str:
+        cell = identifier(name)
+        if kind == "id":
+            return self._id(name)
+        if kind == "text":
+            return cell
+        value = f"case when lower({cell}) not in {NULLS} then {cell} end"
+        count, truths = self._ask(name, "count(*)", "count_if(lower(v) in ('true', 'false'))")
+        if not count:
+            return "null::timestamptz" if kind == "time" else "null::double"
+        if kind is None and truths == count:
+            return f"({value})::boolean"
+        number = self._number(name, value, kind == "number") if kind != "time" else None
+        return number or self._time(name, value, kind == "time") or cell
+
+    def _id(self, name: str) -> str:
+        (rounded,) = self._ask(
+            name, r"min(v) filter (regexp_full_match(v, '\d([.,]\d+)?[eE]\+\d+'))"
+        )
+        if rounded:
+            raise self._refuse(
+                name, rounded, "is an id that a spreadsheet has rounded. Export the column as text."
+            )
+        cell = identifier(name)
+        absent = f"lower({cell}) in ('na', 'n/a', '#n/a', 'null', 'nan', 'none', '\\n', '-')"
+        return rf"case when not {absent} then regexp_replace({cell}, '^(\d+)[.,]0+$', '\1') end"
+
+    def _number(self, name: str, value: str, required: bool) -> str | None:
+        marks = [self.hints.decimal] if self.hints.decimal else [".", ","]
+        fits = [spellings.is_number("v", mark) for mark in marks]
+        count, is_code, is_whole, marked, *found = self._ask(
+            name,
+            "count(*)",
+            r"bool_or(regexp_full_match(v, '0\d+|\d{16,}'))",
+            r"bool_and(regexp_full_match(v, '[-+]?\d{1,15}'))",
+            "min(v) filter (regexp_matches(v, '[.,]'))",
+            *(f"[count_if({fit})::varchar, min(v) filter (not {fit})]" for fit in fits),
+        )
+        readable = [mark for mark, (n, _) in zip(marks, found, strict=True) if int(n) == count]
+        if not readable:
+            matched, misfit = max(found, key=lambda pair: int(pair[0]))
+            if required:
+                raise self._refuse(
+                    name, misfit, "is not a number, or is not written like the others."
+                )
+            if int(matched) >= MOSTLY * count or (count > 2 and int(matched) == count - 1):
+                self.notes.append(
+                    f"Column {name!r} is loaded as text, because it holds {misfit!r}."
+                )
+            return None
+        if is_code and not required:  # a postcode or a card number: its digits matter, not its size
+            return None
+        if len(readable) == 1 and marked:
+            self._decimal_marks.add(readable[0])
+        elif marked:
+            if len(self._decimal_marks) != 1 and not ("." in marked and self._dot_is_usual()):
+                raise self._refuse(
+                    name,
+                    marked,
+                    "could have a decimal mark or a thousands separator. Say which is the decimal mark with --decimal . or --decimal ,",
+                )
+            readable = list(self._decimal_marks) if len(self._decimal_marks) == 1 else ["."]
+        return f"{spellings.number(value, readable[0])}::{'bigint' if is_whole and not required else 'double'}"
+
+    def _time(self, name: str, value: str, required: bool) -> str | None:
+        (sample,) = self._ask(name, "min_by(v, hash(v), 300)")
+        if not required and not all(spellings.LOOKS_LIKE_DATE.fullmatch(v) for v in sample):
+            return None
+        orders = [
+            order
+            for order in DATE_ORDERS
+            if self.hints.date_order in (None, order) or order == "named"
+        ]
+        formats = {
+            order: _formats_seen(order, sample, required, self.hints.date_order == order)
+            for order in orders
+        }
+        readings = {order: spellings.moment("v", spelled) for order, spelled in formats.items()}
+        misfits = self._ask(
+            name,
+            *(
+                f"[count_if({r} is null)::varchar, min(v) filter ({r} is null)]"
+                for r in readings.values()
+            ),
+        )
+        readable = [
+            order for order, (_, misfit) in zip(orders, misfits, strict=True) if misfit is None
+        ]
+        if not readable:
+            misfit = min(misfits, key=lambda pair: int(pair[0]))[1]
+            if required:
+                raise self._refuse(
+                    name,
+                    misfit,
+                    "is not a date, or is not written like the others. 2024-01-31 14:30 always works.",
+                )
+            self.notes.append(
+                f"Column {name!r} is loaded as text, because {misfit!r} is not a date like the others."
+            )
+            return None
+        differ = " or ".join(f"{readings[readable[0]]} != {readings[other]}" for other in readable)
+        (ambiguous,) = self._ask(name, f"min(v) filter ({differ})")
+        if ambiguous:
+            readable = [order for order in readable if order in self._date_orders]
+            if len(readable) != 1:
+                raise self._refuse(
+                    name,
+                    ambiguous,
+                    "could have the day or the month first. Write dates as 2024-01-31, or say which with --date-order dmy or mdy.",
+                )
+        elif len(readable) == 1:
+            self._date_orders.add(readable[0])
+        return spellings.moment(value, formats[readable[0]])
+
+
+def _formats_seen(order: str, sample: list[str], required: bool, is_stated: bool) -> list[str]:
+    """The order's spellings that some sampled value has, since trying them all on every row is slow."""
+    dates = DATE_ORDERS[order] + (["%Y%m%d"] if required and order == "ymd" else [])
+    # A two-digit year first is so rare that it has to be asked for.
+    dates = [date for date in dates if is_stated or not date.startswith("%y")]
+    shapes = {re.sub(r"\d", "1", value) for value in sample}
+    return [
+        date + time
+        for date in dates
+        for time in TIMES
+        if any(_parses(shape, date + time) for shape in shapes)
+    ]
+
+
+@cache
+def _parses(value: str, spelling: str) -> bool:
+    try:
+        datetime.strptime(value, spelling)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,77 @@
+"""The ways in which people write numbers and dates, as DuckDB expressions over a text column."""
+
+import re
+
+NULLS = "('', 'na', 'n/a', '#n/a', 'null', 'nan', 'none', '\\n', '-', '.', '?')"
+_SIGNED = r"[-+]?"
+_SPACE = r"[ '’\x{00a0}\x{202f}]"  # noqa: RUF001
+NUMBER_PATTERNS = {
+    ".": _SIGNED
+    + rf"((\d+|[1-9]\d{{0,2}}((,\d\d)*,\d{{3}}|(,\d{{3}})+|({_SPACE}\d{{3}})+))(\.\d*)?|\.\d+)([eE][-+]?\d+)?",
+    ",": _SIGNED
+    + rf"((\d+|[1-9]\d{{0,2}}((\.\d{{3}})+|({_SPACE}\d{{3}})+))(,\d*)?|,\d+)([eE][-+]?\d+)?",
+}
+DATE_ORDERS = {
+    "dmy": ["%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y", "%d/%m/%y", "%d-%m-%y", "%d.%m.%y"],
+    "mdy": ["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y"],
+    "ymd": ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%y-%m-%d", "%y/%m/%d"],
+    "named": [
+        day_month_year.replace("M", month).replace("Y", year)
+        for day_month_year in ("%d M Y", "%d-M-Y", "M %d, Y", "M %d Y")
+        for month in ("%b", "%B")
+        for year in ("%Y", "%y")
+    ],
+}
+TIMES = [
+    "",
+    " %H:%M",
+    " %H:%M:%S",
+    " %H:%M:%S.%f",
+    " %I:%M %p",
+    " %I:%M:%S %p",
+    ", %H:%M",
+    ", %H:%M:%S",
+]
+ISO = r"\d{4}-\d\d-\d\d([T ].*)?"
+LOOKS_LIKE_DATE = re.compile(
+    r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}.*|(\d{1,2}[ -])?[A-Za-z]{3,9}[ -]\d[\d, :APMapm]+"
+)
+
+
+def text(value: str) -> str:
+    """A DuckDB string."""
+    return "'" + value.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def bare_number(cell: str) -> str:
+    """Without a currency sign, and with (1.50), 1.50- and a typographic minus all as -1.50."""
+    unsigned = (
+        rf"regexp_replace(replace({cell}, '−', '-'), '[\s\x{{00a0}}]*[$€£¥][\s\x{{00a0}}]*', '')"  # noqa: RUF001
+    )
+    return rf"regexp_replace(regexp_replace({unsigned}, '^\((.*)\)$', '-\1'), '^([^-]+)-$', '-\1')"
+
+
+def is_number(cell: str, decimal: str) -> str:
+    return f"regexp_full_match({bare_number(cell)}, {text(NUMBER_PATTERNS[decimal])})"
+
+
+def number(cell: str, decimal: str) -> str:
+    digits = f"regexp_replace({bare_number(cell)}, '[^-+0-9eE{decimal}]', '', 'g')"
+    return f"replace({digits}, ',', '.')"
+
+
+def moment(cell: str, formats: list[str]) -> str:
+    """A time without a zone is taken as written; one with an offset is moved to UTC."""
+    iso = (
+        f"case when regexp_full_match({cell}, {text(ISO)}) then try_cast({cell} as timestamptz) end"
+    )
+    # %Y also accepts "17", as the year 17.
+    written = [
+        f"case when year(try_strptime({cell}, {text(spelling)})) >= 1000 then try_strptime({cell}, {text(spelling)})::timestamptz end"
+        for spelling in formats
+    ]
+    return f"coalesce({', '.join([iso, *written])})"

@@ -1,0 +1,76 @@
+"""Spark expressions for columns with any name and type."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from liftmart.errors import SpecError, nearest
+from liftmart.text import loosely, quoted
+
+FLOAT32_MAX = 3e38
+
+
+def column(name: str) -> Column:
+    return F.col(quoted(name))
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: DataFrame
+
+    @cached_property
+    def types(self) -> dict[str, T.DataType]:
+        return {field.name: field.dataType for field in self.frame.schema.fields}
+
+    def resolve(self, name: str, key: str) -> str:
+        """The table's own spelling of a column that the spec names, ignoring case and spacing."""
+        if name in self.types:
+            return name
+        for candidate in self.types:
+            if loosely(candidate) == loosely(name):
+                return candidate
+        raise SpecError(f"{key}: there is no column {name!r}.{nearest(name, self.types)}")
+
+    def is_text(self, name: str) -> bool:
+        return isinstance(self.types[name], T.StringType | T.VarcharType | T.CharType)
+
+    def is_time(self, name: str) -> bool:
+        return isinstance(self.types[name], T.DateType | T.TimestampType | T.TimestampNTZType)
+
+    def is_number(self, name: str) -> bool:
+        numeric = T.NumericType | T.BooleanType | T.NullType
+        return isinstance(self.types[name], numeric) or self.is_time(name)
+
+    def number(self, name: str) -> Column:
+        """A double. Dates and times count days since 1970, whatever the session's time zone."""
+        value, kind = column(name), self.types[name]
+        if isinstance(kind, T.DateType):
+            return F.unix_date(value).cast("double")
+        if isinstance(kind, T.TimestampType):
+            return F.unix_micros(value) / 86_400e6
+        if isinstance(kind, T.TimestampNTZType):
+            return F.unix_date(value.cast("date")) + F.hour(value) / 24 + F.minute(value) / 1440
+        return value.try_cast("double")
+
+    def finite(self, name: str) -> Column:
+        """The number, or null where it is NaN or infinite."""
+        value = self.number(name)
+        return F.when(F.abs(value) < FLOAT32_MAX, value)
+
+    def text(self, name: str) -> Column:
+        """The value as text, with a blank or NaN as null."""
+        value = column(name)
+        if isinstance(self.types[name], T.FloatType | T.DoubleType):
+            value = F.when(~F.isnan(value), value)
+        return F.nullif(F.trim(value.cast("string")), F.lit(""))
+
+    def content_hash(self) -> Column:
+        """A hash of the whole row. Hashing skips nulls, so each column also says if it is one."""
+        parts = []
+        for name, kind in sorted(self.types.items()):
+            value = column(name)
+            parts += [F.to_json(value) if "map<" in kind.simpleString() else value, value.isNull()]
+        return F.xxhash64(*parts)

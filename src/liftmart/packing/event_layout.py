@@ -1,0 +1,156 @@
+"""The layout of an event spec's study, from the tables that the SQL models built."""
+
+from dataclasses import dataclass
+
+from pyspark.sql import Column, DataFrame, Row
+from pyspark.sql import functions as F
+
+from liftmart.errors import SpecError
+from liftmart.limits import MAX_ACTIONS, MAX_FEATURES, MAX_SEGMENTS
+from liftmart.packing import survey
+from liftmart.packing.columns import Table
+from liftmart.packing.layout import Layout
+from liftmart.passes.study import Comparison, Outcome, Study
+from liftmart.spec.analyses import EventSpec
+
+ATTRIBUTE = "attribute:"
+WINDOW_COUNTS = ["window_orders", "window_lines"]
+MAX_CATEGORY_FEATURES = 2_000
+
+
+def outcome_names(spec: EventSpec) -> dict[str, int]:
+    """Each outcome's name and horizon."""
+    return {f"{kind}_{days}d": days for kind in spec.outcomes for days in spec.horizon_days}
+
+
+@dataclass(frozen=True)
+class EventTables:
+    """One period of one run: the real one, or its placebo."""
+
+    spec: EventSpec
+    attribute_types: dict[str, str]
+    cohort: DataFrame
+    features: DataFrame
+    outcomes: DataFrame
+
+    def _attributes(self) -> list[Column]:
+        return [
+            F.col("attributes")[name].try_cast(kind).alias(ATTRIBUTE + name)
+            for name, kind in sorted(self.attribute_types.items())
+        ]
+
+    def attributes(self, with_features: bool = False) -> Table:
+        kept = ["customer_id", *(["features"] if with_features else [])]
+        return Table(self.features.select(*kept, *self._attributes()))
+
+    def units(self) -> Table:
+        outcomes = [
+            F.coalesce(F.col("outcomes")[name], F.lit(0.0)).alias(name)
+            for name in outcome_names(self.spec)
+        ]
+        joined = self.cohort.join(self.features, "customer_id").join(
+            self.outcomes, "customer_id", "left"
+        )
+        kept = ["customer_id", "is_active", "taken", "ineligible", "features", *WINDOW_COUNTS]
+        return Table(joined.select(*kept, *outcomes, *self._attributes()))
+
+
+def event_layout(tables: EventTables, actions: list[Row], window: Row) -> Layout:
+    spec, table = tables.spec, tables.attributes()
+    if not actions:
+        raise SpecError(
+            'actions: no value has as many takers as "*" asks for. Lower min_customers.'
+        )
+    if len(actions) > MAX_ACTIONS:
+        raise SpecError(
+            f"actions: there are more than the limit of {MAX_ACTIONS:,}. Raise min_customers."
+        )
+    n_rows = table.frame.count()
+    cluster = (
+        table.resolve(ATTRIBUTE + spec.cluster_column, "cluster_column")
+        if spec.cluster_column
+        else None
+    )
+    if cluster:
+        survey.check_cluster_sizes(table, cluster, n_rows)
+    names = [name for name in table.types if name not in ("customer_id", cluster)]
+    numbers = survey.number_columns(table, [name for name in names if table.is_number(name)])
+    texts, doubts = survey.text_columns(
+        table, [name for name in names if table.is_text(name)], n_rows
+    )
+    dense = survey.feature_names(numbers, texts)
+    sparse = _sparse_keys(tables.features, MAX_FEATURES - len(dense) - len(WINDOW_COUNTS))
+    survey.check_feature_count(len(dense) + len(sparse) + len(WINDOW_COUNTS))
+    is_placebo = window["period"] == "placebo"
+    chosen = names[:MAX_SEGMENTS]
+    if spec.segments is not None:
+        chosen = [table.resolve(ATTRIBUTE + name, "segments") for name in spec.segments]
+    segments = survey.segment_columns(table, [] if is_placebo else chosen, n_rows)
+
+    outcomes = [
+        Outcome(name=name, unavailable=_unavailable(window, days, n_rows))
+        for name, days in outcome_names(spec).items()
+    ]
+    comparisons, arms = [], []
+    for action in actions:
+        populations = [
+            action["comparison"],
+            *(["all"] if action["comparison"] == "active" and not is_placebo else []),
+        ]
+        for position, population in enumerate(populations):
+            arms.append((action["action_number"], 1))
+            comparisons.append(
+                Comparison(
+                    action=action["action"],
+                    outcomes=list(range(len(outcomes))),
+                    population=population,
+                    headline=position == 0,
+                    doubts=doubts,
+                )
+            )
+    study = Study(
+        keys=spec.model_keys().model_copy(update={"cluster_column": cluster}),
+        n_rows=n_rows,
+        features=dense + sparse + WINDOW_COUNTS,
+        outcomes=outcomes,
+        comparisons=comparisons,
+        segments=[
+            s.model_copy(update={"name": s.name.removeprefix(ATTRIBUTE)}) for _, s in segments
+        ],
+        n_window_features=len(WINDOW_COUNTS),
+        is_placebo=is_placebo,
+    )
+    return Layout(
+        study=study,
+        id_column="customer_id",
+        numbers=numbers,
+        texts=texts,
+        sparse=sparse,
+        window=WINDOW_COUNTS,
+        segments=[column for column, _ in segments],
+        arms=arms,
+    )
+
+
+def _sparse_keys(features: DataFrame, room: int) -> list[str]:
+    """Every behavioural feature, then the categories and events that most customers have."""
+    keys = features.select(F.explode(F.map_keys("features")).alias("key")).groupBy("key").count()
+    optional = F.col("key").startswith("spend_in:") | F.col("key").startswith("events_")
+    ranked = keys.withColumn("optional", optional).orderBy("optional", F.desc("count"), "key")
+    rows = ranked.limit(MAX_FEATURES + 1).collect()
+    needed = sum(not row["optional"] for row in rows)
+    return sorted(
+        row["key"] for row in rows[: max(needed, min(room, needed + MAX_CATEGORY_FEATURES))]
+    )
+
+
+def _unavailable(window: Row, horizon: int, n_rows: int) -> str | None:
+    if not n_rows:
+        return f"No customer is known before {window['as_of']}."
+    last_day = window["outcome_start"].toordinal() + horizon - 1
+    if last_day > window["data_complete_through"].toordinal():
+        return (
+            f"The {horizon}-day horizon runs to {window['as_of'].fromordinal(last_day)}, past the end"
+            f" of the data on {window['data_complete_through']}."
+        )
+    return None

@@ -1,0 +1,50 @@
+"""How the columns of a table become the arrays of a block."""
+
+from liftmart.arrays import Stored
+from liftmart.passes.study import Study
+
+OTHER, MISSING = "(other)", "(missing)"
+BLOCK_CELLS = 4_000_000
+MAX_BLOCK_ROWS = 50_000
+
+
+class NumberColumn(Stored):
+    name: str
+    anchor: float = 0.0  # subtracted first, so that float32 keeps a small spread far from zero
+
+
+class TextColumn(Stored):
+    name: str
+    levels: list[str]  # the commonest values; OTHER, if present, is last
+
+
+class SegmentColumn(Stored):
+    name: str
+    edges: list[float] | None = None  # numbers are cut here; text matches the segment's levels
+
+
+class Treatment(Stored):
+    column: str
+    codes: dict[str, int] | None = None  # value to code, 0 for control; None for a 0/1 column
+
+
+class Layout(Stored):
+    """Features are in this order: numbers, text levels, sparse keys, window counts."""
+
+    study: Study
+    id_column: str | None
+    numbers: list[NumberColumn]
+    texts: list[TextColumn]
+    sparse: list[str] = []  # keys of an event study's map of features
+    window: list[str] = []
+    segments: list[SegmentColumn] = []
+    treatments: list[Treatment] = []  # empty for an event study, whose cohort lists its takers
+    arms: list[tuple[int, int]]  # by comparison: treatment and code, or action number and 1
+    duplicate_ids: int = 0
+    missing_values: dict[str, int] = {}  # in a table's id, treatment and outcome columns
+
+    @property
+    def n_blocks(self) -> int:
+        width = len(self.study.features) + len(self.study.comparisons) + 1
+        rows = min(MAX_BLOCK_ROWS, max(2_000, BLOCK_CELLS // width))
+        return max(2, -(-self.study.n_rows // rows))

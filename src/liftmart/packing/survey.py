@@ -1,0 +1,137 @@
+"""Looks at the features and segments before packing. Every answer ignores the order of rows."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from pyspark.sql import Window
+from pyspark.sql import functions as F
+
+from liftmart.errors import SpecError
+from liftmart.limits import MAX_CLUSTER_ROWS, MAX_FEATURES
+from liftmart.packing.columns import Table
+from liftmart.packing.layout import MISSING, OTHER, NumberColumn, SegmentColumn, TextColumn
+from liftmart.passes.study import Segment
+
+MAX_LEVELS = 300
+LEVELS_IN_ALL = 1_500
+MIN_LEVEL_ROWS = 5
+POOLED_CAUTION = 0.2
+MAX_SEGMENT_LEVELS = 20
+FAR_FROM_ZERO = 1_000  # in ranges
+
+
+@dataclass(frozen=True)
+class ValueCounts:
+    commonest: list[tuple[str, int]]  # null is MISSING
+    distinct: int
+
+
+def value_counts(table: Table, names: list[str], limit: int) -> dict[str, ValueCounts]:
+    if not names:
+        return {}
+    values = F.array(*(F.coalesce(table.text(name), F.lit(MISSING)) for name in names))
+    counts = table.frame.select(F.posexplode(values)).groupBy("pos", "col").count()
+    ranked = counts.select(
+        "*",
+        F.row_number()
+        .over(Window.partitionBy("pos").orderBy(F.desc("count"), "col"))
+        .alias("rank"),
+        F.count("*").over(Window.partitionBy("pos")).alias("distinct"),
+    )
+    commonest, distinct = defaultdict(list), {}
+    for row in sorted(ranked.where(F.col("rank") <= limit).collect(), key=lambda row: row["rank"]):
+        commonest[row["pos"]].append((row["col"], row["count"]))
+        distinct[row["pos"]] = row["distinct"]
+    return {name: ValueCounts(commonest[i], distinct.get(i, 0)) for i, name in enumerate(names)}
+
+
+def check_feature_count(count: int) -> None:
+    if count > MAX_FEATURES:
+        raise SpecError(f"features: {count:,} features are past the limit of {MAX_FEATURES:,}.")
+
+
+def check_cluster_sizes(table: Table, name: str, n_rows: int) -> None:
+    if n_rows <= MAX_CLUSTER_ROWS:
+        return
+    sizes = table.frame.groupBy(table.text(name).alias("cluster")).count().dropna()
+    if sizes.where(F.col("count") > MAX_CLUSTER_ROWS).take(1):
+        raise SpecError(
+            f"cluster_column: a cluster is past the limit of {MAX_CLUSTER_ROWS:,} rows."
+        )
+
+
+def number_columns(table: Table, names: list[str]) -> list[NumberColumn]:
+    """Any few rows show which columns might sit far from zero; only those are read in full."""
+    if not names:
+        return []
+    head = table.frame.limit(200).select(
+        [table.number(n).alias(f"c{i}") for i, n in enumerate(names)]
+    )
+    suspects = []
+    for name, values in zip(names, head.toArrow().columns, strict=True):
+        seen = values.to_numpy()
+        seen = seen[np.isfinite(seen)]
+        if not len(seen) or abs(seen.min()) > FAR_FROM_ZERO / 2 * np.ptp(seen):
+            suspects.append(name)
+    anchors = {}
+    if suspects:
+        ranges = [
+            F.array(F.min(table.finite(name)), F.max(table.finite(name))) for name in suspects
+        ]
+        for name, (low, high) in zip(
+            suspects, table.frame.select(ranges).collect()[0], strict=True
+        ):
+            if low is not None and abs(low) > FAR_FROM_ZERO * (high - low):
+                anchors[name] = low
+    return [NumberColumn(name=name, anchor=anchors.get(name, 0.0)) for name in names]
+
+
+def text_columns(table: Table, names: list[str], n_rows: int) -> tuple[list[TextColumn], list[str]]:
+    """The levels that get a column each, and doubts about columns with too many to adjust for."""
+    limit = int(np.clip(LEVELS_IN_ALL // max(len(names), 1), 10, MAX_LEVELS))
+    columns, doubts = [], []
+    for name, counts in value_counts(table, names, limit).items():
+        common = {v: n for v, n in counts.commonest if n >= MIN_LEVEL_ROWS and v != OTHER}
+        pooled = n_rows - sum(common.values())
+        columns.append(TextColumn(name=name, levels=[*common, *([OTHER] if pooled else [])]))
+        is_label = counts.distinct > 0.95 * n_rows  # a name or an id says nothing about anyone else
+        if pooled > POOLED_CAUTION * n_rows and not is_label:
+            doubts.append(
+                f"The feature {name!r} has {counts.distinct:,} values, too many to adjust for:"
+                f" {pooled / n_rows:.0%} of rows were pooled as {OTHER}. Group its values, or make"
+                " it the cluster_column."
+            )
+    return columns, doubts
+
+
+def segment_columns(
+    table: Table, names: list[str], n_rows: int
+) -> list[tuple[SegmentColumn, Segment]]:
+    """Text, and numbers with few values, split by value; other numbers by quartile."""
+    segments = []
+    for name, counts in value_counts(table, names, MAX_SEGMENT_LEVELS).items():
+        if table.is_text(name) or counts.distinct <= 12:
+            levels = sorted(value for value, _ in counts.commonest if value != OTHER)
+            levels += [OTHER] if counts.distinct > len(levels) else []
+            segments.append(
+                (SegmentColumn(name=name), Segment(name=name, levels=levels or [OTHER]))
+            )
+            continue
+        sample = table.frame.where(F.pmod(table.content_hash(), F.lit(1 + n_rows // 100_000)) == 0)
+        quartiles = F.percentile(table.finite(name), F.array(*map(F.lit, (0.25, 0.5, 0.75))))
+        edges = sorted(set(sample.select(quartiles).collect()[0][0] or [0.0]))
+        shown = [
+            str(np.datetime64(int(e), "D")) if table.is_time(name) else f"{e:,.8g}" for e in edges
+        ]
+        between = [f"over {low} to {high}" for low, high in pairwise(shown)]
+        levels = [f"up to {shown[0]}", *between, f"over {shown[-1]}", MISSING]
+        segments.append((SegmentColumn(name=name, edges=edges), Segment(name=name, levels=levels)))
+    return segments
+
+
+def feature_names(numbers: list[NumberColumn], texts: list[TextColumn]) -> list[str]:
+    return [number.name for number in numbers] + [
+        f"{text.name}={level}" for text in texts for level in text.levels
+    ]

@@ -1,0 +1,168 @@
+"""The layout of a table spec's study."""
+
+from pyspark.sql import functions as F
+
+from liftmart.errors import SpecError, nearest
+from liftmart.limits import MAX_ACTIONS
+from liftmart.packing import survey
+from liftmart.packing.columns import Table
+from liftmart.packing.layout import MISSING, Layout, Treatment
+from liftmart.packing.table_roles import Roles, table_roles
+from liftmart.passes.study import Comparison, Outcome, Study
+from liftmart.spec.analyses import TableSpec
+
+TRUTH = {"true": 1, "yes": 1, "y": 1, "t": 1, "1": 1, "false": 0, "no": 0, "n": 0, "f": 0, "0": 0}
+MAX_TREATMENT_VALUES = 100
+LEFT_OUT_CAUTION = 0.01
+
+
+def table_layout(whole: Table, spec: TableSpec) -> Layout:
+    roles = table_roles(whole, spec)
+    n_rows, duplicates, left_out, binary = _count(whole, roles)
+    table = Table(whole.frame.where(whole.text(roles.id).isNotNull())) if roles.id else whole
+    n_units = n_rows - left_out.get(roles.id or "", 0)
+    if roles.cluster:
+        survey.check_cluster_sizes(table, roles.cluster, n_units)
+    numbers = survey.number_columns(table, [n for n in roles.features if table.is_number(n)])
+    texts, doubts = survey.text_columns(
+        table, [n for n in roles.features if table.is_text(n)], n_units
+    )
+    features = survey.feature_names(numbers, texts)
+    survey.check_feature_count(len(features))
+    segments = survey.segment_columns(table, roles.segments, n_units)
+
+    if spec.control_value is not None:
+        binary = []
+    counts = survey.value_counts(
+        table, [n for n in roles.treatments if n not in binary], MAX_TREATMENT_VALUES
+    )
+    treatments = [
+        Treatment(column=name, codes=None if name in binary else _codes(name, counts[name], spec))
+        for name in roles.treatments
+    ]
+    actions = [
+        (name, (j, code))
+        for j, t in enumerate(treatments)
+        for name, code in _actions(t, len(treatments))
+    ]
+    if len(actions) > MAX_ACTIONS:
+        raise SpecError(
+            f"treatment_column: {len(actions):,} actions are past the limit of {MAX_ACTIONS:,}."
+        )
+
+    # An outcome with missing values is estimated on the rows that have it, so it stands alone.
+    complete = [k for k, name in enumerate(roles.outcomes) if name not in left_out]
+    groups = [complete] if complete else []
+    groups += [[k] for k, name in enumerate(roles.outcomes) if name in left_out]
+    comparisons, arms = [], []
+    for action, arm in actions:
+        for outcomes in groups:
+            used = (roles.id or "", roles.treatments[arm[0]], roles.outcomes[outcomes[0]])
+            missing = [
+                f"{left_out[name]:,} rows were left out because {name!r} is missing."
+                for name in used
+                if left_out.get(name, 0) > LEFT_OUT_CAUTION * n_rows
+            ]
+            comparisons.append(
+                Comparison(action=action, outcomes=outcomes, doubts=missing + doubts)
+            )
+            arms.append(arm)
+    study = Study(
+        keys=spec.model_keys().model_copy(update={"cluster_column": roles.cluster}),
+        n_rows=n_units,
+        features=features,
+        outcomes=[
+            Outcome(
+                name=name,
+                unavailable="The outcome is missing in every row."
+                if left_out.get(name) == n_rows
+                else None,
+            )
+            for name in roles.outcomes
+        ],
+        comparisons=comparisons,
+        segments=[segment for _, segment in segments],
+    )
+    return Layout(
+        study=study,
+        id_column=roles.id,
+        numbers=numbers,
+        texts=texts,
+        segments=[column for column, _ in segments],
+        treatments=treatments,
+        arms=arms,
+        duplicate_ids=duplicates,
+        missing_values={
+            name: left_out.get(name, 0)
+            for name in (roles.id, *roles.treatments, *roles.outcomes)
+            if name
+        },
+    )
+
+
+def _count(table: Table, roles: Roles) -> tuple[int, int, dict[str, int], list[str]]:
+    """Rows, repeated ids, rows without a value by column, and the treatments that are just 0/1."""
+    numeric = [name for name in roles.treatments if table.is_number(name)]
+    present = {
+        name: table.finite(name) if table.is_number(name) else table.text(name)
+        for name in roles.outcomes + roles.treatments
+    }
+    rows, filled, others = table.frame.select(
+        F.count("*"),
+        F.array(*map(F.count, present.values())),
+        F.array(*(F.count_if(~table.finite(name).isin(0.0, 1.0)) for name in numeric)),
+    ).collect()[0]
+    known = dict(zip(present, filled, strict=True))
+    duplicates = 0
+    if roles.id:
+        unit = table.text(roles.id)
+        known[roles.id], distinct = table.frame.select(
+            F.count(unit), F.count_distinct(unit)
+        ).collect()[0]
+        duplicates = known[roles.id] - distinct
+    left_out = {name: rows - count for name, count in known.items() if count < rows}
+    return (
+        rows,
+        duplicates,
+        left_out,
+        [name for name, n in zip(numeric, others, strict=True) if not n],
+    )
+
+
+def _plain(value: object) -> str:
+    """So that 1, 1.0 and "1" are one value, and so are Yes and yes."""
+    text = str(value).strip().lower()
+    whole, point, decimals = text.partition(".")
+    return whole if point and whole.lstrip("-").isdigit() and not decimals.strip("0") else text
+
+
+def _codes(name: str, counts: survey.ValueCounts, spec: TableSpec) -> dict[str, int]:
+    if counts.distinct > MAX_TREATMENT_VALUES:
+        raise SpecError(
+            f"treatment_column: {name!r} has {counts.distinct:,} values, past the limit of"
+            f" {MAX_TREATMENT_VALUES}. A treatment names who did what; it is not an amount."
+        )
+    values = sorted(value for value, _ in counts.commonest if value != MISSING)
+    control = None if spec.control_value is None else _plain(spec.control_value)
+    if all(_plain(value) in TRUTH for value in values) and (control is None or control in TRUTH):
+        return {value: TRUTH[_plain(value)] ^ TRUTH[control or "0"] for value in values}
+    if control is None:
+        raise SpecError(
+            f"treatment_column: {name!r} has the values {values[:8]}. Say which one means no"
+            " action with control_value."
+        )
+    others = list(dict.fromkeys(_plain(value) for value in values if _plain(value) != control))
+    if len(others) > 1 and control not in map(_plain, values):
+        raise SpecError(
+            f"control_value: {name!r} is never {spec.control_value!r}."
+            + nearest(str(spec.control_value), values)
+        )
+    return {value: [control, *others].index(_plain(value)) for value in values}
+
+
+def _actions(treatment: Treatment, n_treatments: int) -> list[tuple[str, int]]:
+    names = {code: value for value, code in reversed((treatment.codes or {}).items()) if code}
+    if len(names) <= 1:
+        return [(treatment.column, 1)]
+    prefix = f"{treatment.column}:" if n_treatments > 1 else ""
+    return [(prefix + names[code], code) for code in sorted(names)]

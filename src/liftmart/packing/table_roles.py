@@ -1,0 +1,71 @@
+"""Which column of a table plays which part in a table spec. Needs only the table's schema."""
+
+import re
+from dataclasses import dataclass
+
+from liftmart.errors import SpecError
+from liftmart.packing.columns import Table
+from liftmart.packing.survey import check_feature_count
+from liftmart.spec.analyses import TableSpec
+
+
+@dataclass(frozen=True)
+class Roles:
+    id: str | None
+    cluster: str | None
+    outcomes: list[str]
+    treatments: list[str]
+    features: list[str]
+    segments: list[str]
+
+
+def table_roles(table: Table, spec: TableSpec) -> Roles:
+    if len({name.lower() for name in table.types}) < len(table.frame.columns):
+        raise SpecError("table: two columns have the same name.")
+    unit = table.resolve(spec.id_column, "id_column") if spec.id_column else None
+    cluster = table.resolve(spec.cluster_column, "cluster_column") if spec.cluster_column else None
+    outcomes = [table.resolve(name, "target_column") for name in spec.target_column]
+    treatments = [table.resolve(name, "treatment_column") for name in spec.treatment_column]
+    segments = [table.resolve(name, "segments") for name in spec.segments or []]
+    taken = [*outcomes, *treatments, *([unit] if unit else [])]
+    for name in taken:
+        if taken.count(name) > 1 or name in segments:
+            raise SpecError(
+                f"{name!r} can be only one of the id, a target, a treatment and a segment."
+            )
+    for name in outcomes:
+        if not table.is_number(name) or table.is_time(name):
+            kind = table.types[name].simpleString()
+            raise SpecError(f"target_column: {name!r} must hold numbers, but its type is {kind}.")
+
+    if spec.features is None:
+        features = [name for name in table.types if name != cluster]
+    else:
+        features = _matching(table, spec.features, "features")
+        for name in spec.features:
+            if "*" not in name and table.resolve(name, "features") in taken:
+                raise SpecError(f"features: {name!r} is the id, a target or a treatment.")
+    excluded = {*taken, *_matching(table, spec.exclude_features, "exclude_features")}
+    # A segment that is not adjusted for could confound the effects within it.
+    features = sorted({name for name in features if name not in excluded} | set(segments))
+    check_feature_count(len(features))
+    for name in features:
+        if not (table.is_number(name) or table.is_text(name)):
+            raise SpecError(
+                f"features: {name!r} is of type {table.types[name].simpleString()}, which can't be"
+                " a feature. List it in exclude_features."
+            )
+    return Roles(unit, cluster, outcomes, treatments, features, segments)
+
+
+def _matching(table: Table, patterns: list[str], key: str) -> list[str]:
+    names = []
+    for pattern in patterns:
+        wildcard = re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))), re.IGNORECASE)
+        matches = (
+            [name for name in table.types if wildcard.fullmatch(name)] if "*" in pattern else []
+        )
+        names += (
+            matches if matches and pattern not in table.types else [table.resolve(pattern, key)]
+        )
+    return names

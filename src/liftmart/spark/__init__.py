@@ -1,0 +1,1 @@
+"""Runs the mathematics over blocks on Spark. DataFrame API only, so Spark Connect works."""

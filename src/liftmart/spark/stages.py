@@ -1,0 +1,177 @@
+"""The steps of one study, each from DataFrames to a DataFrame. dbt and `estimate` share them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
+
+from liftmart.diagnostics.model_review import review_models
+from liftmart.effects.customer_models import CustomerModel
+from liftmart.effects.rows import Rows
+from liftmart.effects.summary import summarise
+from liftmart.findings import Finding
+from liftmart.learning import fitting
+from liftmart.learning.design import OutcomeScale
+from liftmart.learning.models import ComparisonFits, Fits, SharedFits
+from liftmart.learning.predictions import predict
+from liftmart.packing.encoding import decode
+from liftmart.packing.layout import Layout
+from liftmart.passes.block import Block
+from liftmart.passes.steps import Progress
+from liftmart.passes.study import Study
+from liftmart.spark import codec
+from liftmart.spark.blocks import SparkBlocks
+from liftmart.spark.spark_ml import SparkMlModels
+
+CUSTOMER_MODEL = "customer_model"
+FITS_SCHEMA = "part int, fitted string"
+PREDICTIONS_SCHEMA = "block int, data binary"
+FINDINGS_SCHEMA = "kind string, action string, outcome string, finding string"
+CUSTOMER_EFFECTS_SCHEMA = (
+    "action string, outcome string, customer_id string, took_action boolean, in_overlap boolean,"
+    " propensity double, effect double, std_error double, ci_low double, ci_high double"
+)
+# Blocks are read many times, and each must be a file of its own.
+BLOCK_FILE_OPTIONS = {
+    "compression": "none",
+    "parquet.enable.dictionary": "false",
+    "maxRecordsPerFile": "1",
+}
+
+
+def local_frame(spark: SparkSession, rows: Iterable[tuple[Any, ...]], schema: str) -> DataFrame:
+    """A small DataFrame, made through Arrow so that no Python worker has to start."""
+    empty = to_arrow_schema(StructType.fromDDL(schema), timezone="UTC")
+    table = pa.Table.from_pylist([dict(zip(empty.names, row, strict=True)) for row in rows], empty)
+    return spark.createDataFrame(table, schema).coalesce(1)
+
+
+def read_fits(frame: DataFrame) -> Fits:
+    shared, *comparisons = (
+        frame.select("part", "fitted").toArrow().sort_by("part")["fitted"].to_pylist()
+    )
+    return Fits(
+        shared=SharedFits.model_validate_json(shared),
+        comparisons=[ComparisonFits.model_validate_json(text) for text in comparisons],
+    )
+
+
+def read_customer_models(findings: DataFrame) -> list[CustomerModel]:
+    rows = findings.where(F.col("kind") == CUSTOMER_MODEL).select("finding").collect()
+    return [CustomerModel.model_validate_json(row[0]) for row in rows]
+
+
+@dataclass(frozen=True)
+class Stages:
+    layout: Layout
+    packed: DataFrame
+    model_folder: str  # where Spark ML writes its models
+    progress: Progress
+
+    def _blocks(self, predictions: DataFrame | None = None) -> SparkBlocks:
+        return SparkBlocks(self.layout.study, self.packed, predictions)
+
+    def _spark_ml(self) -> SparkMlModels:
+        return SparkMlModels(self.packed.sparkSession, self.model_folder)
+
+    def _findings(
+        self, findings: Iterable[Finding], more: Iterable[tuple[Any, ...]] = ()
+    ) -> DataFrame:
+        rows = [(f.kind, f.action, f.outcome, f.as_json()) for f in findings]
+        return local_frame(self.packed.sparkSession, [*rows, *more], FINDINGS_SCHEMA)
+
+    def fit(self) -> DataFrame:
+        fits = fitting.fit(self._blocks(), self.layout.study, self.progress, self._spark_ml())
+        parts = [part.model_dump_json() for part in (fits.shared, *fits.comparisons)]
+        return local_frame(self.packed.sparkSession, enumerate(parts), FITS_SCHEMA)
+
+    def predict(self, fits: Fits) -> DataFrame:
+        self.progress("predicting out of fold")
+        study = self.layout.study
+        extras = self._spark_ml().held_out_predictions(self._blocks(), fits)
+        blocks = SparkBlocks(study, self.packed, extras=extras)
+        return blocks.map(partial(_predictions, study, fits), PREDICTIONS_SCHEMA)
+
+    def effects(self, fits: Fits, predictions: DataFrame) -> DataFrame:
+        summary = summarise(self._blocks(predictions), self.layout.study, fits, self.progress)
+        models = [
+            (CUSTOMER_MODEL, None, None, m.model_dump_json()) for m in summary.customer_models
+        ]
+        return self._findings(summary.findings, models)
+
+    def review(self, fits: Fits) -> DataFrame:
+        self.progress("reviewing the models")
+        return self._findings(
+            review_models(self._blocks(), self.layout.study, fits, self._spark_ml())
+        )
+
+    def customer_effects(
+        self, fits: Fits, predictions: DataFrame, models: list[CustomerModel], everyone: bool
+    ) -> DataFrame:
+        """Effects for the takers kept, or for everyone; and who was trimmed, with no effect."""
+        study = self.layout.study
+        fitted = [
+            fit.comparison for fit in fits.comparisons if study.comparisons[fit.comparison].headline
+        ]
+        work = partial(
+            _customer_effects, study, fits.shared.profile.outcomes, fitted, models, everyone
+        )
+        return self._blocks(predictions).map(work, CUSTOMER_EFFECTS_SCHEMA)
+
+    def feature_tables(self) -> Iterator[pa.Table]:
+        """The study as an ordinary table, one block at a time."""
+        for block in self._blocks().one_by_one():
+            yield pa.table(decode(block, self.layout))
+
+
+def _predictions(study: Study, fits: Fits, blocks: Iterator[Block]) -> Iterator[pa.RecordBatch]:
+    for block in blocks:
+        arrays = predict(block, study, fits) or {"nothing": np.zeros(0)}
+        yield codec.row(block=block.number, data=codec.to_bytes(arrays))
+
+
+def _customer_effects(
+    study: Study,
+    scale: OutcomeScale,
+    comparisons: list[int],
+    models: list[CustomerModel],
+    everyone: bool,
+    blocks: Iterator[Block],
+) -> Iterator[pa.RecordBatch]:
+    for block in blocks:
+        for comparison in comparisons:
+            rows = Rows(block, study, scale, comparison)
+            if not rows.in_overlap.all():
+                yield _effect_rows(rows.where(~rows.in_overlap), study.label_of(comparison), None)
+        for model in models:
+            rows = Rows(block, study, scale, model.comparison, model.outcome)
+            yield _effect_rows(
+                rows if everyone else rows.kept_takers, study.outcomes[model.outcome].name, model
+            )
+
+
+def _effect_rows(rows: Rows, outcome: str | None, model: CustomerModel | None) -> pa.RecordBatch:
+    size = len(rows.positions)
+    numbers = [pa.nulls(size, pa.float64())] * 4
+    if model:
+        effect, error = model.effects(rows)
+        reach = model.critical_value * error
+        numbers = [effect, error, effect - reach, effect + reach]
+    return pa.record_batch(
+        {
+            "action": pa.repeat(rows.study.comparisons[rows.comparison].action, size),
+            "outcome": pa.repeat(pa.scalar(outcome, pa.string()), size),
+            "customer_id": pa.array(rows.take(rows.block.arrays["id"]), pa.string()),
+            "took_action": rows.took > 0,
+            "in_overlap": rows.in_overlap,
+            "propensity": rows.propensity,
+        }
+        | dict(zip(("effect", "std_error", "ci_low", "ci_high"), numbers, strict=True))
+    )

@@ -1,0 +1,18 @@
+"""Users' names and values in SQL and in comparisons."""
+
+import re
+
+
+def quoted(name: str) -> str:
+    """A Spark SQL identifier."""
+    return "`" + name.replace("`", "``") + "`"
+
+
+def literal(value: str) -> str:
+    """A Spark SQL string. A dollar is escaped too, because Spark substitutes ${...} inside strings."""
+    return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+
+
+def loosely(name: str) -> str:
+    """Makes "Customer ID", "CustomerID" and "customer_id" the same."""
+    return re.sub(r"[\s_-]+", "", name).lower()

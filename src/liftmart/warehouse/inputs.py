@@ -1,0 +1,121 @@
+"""The tables that specs read, and whether a spec fits them. Looks only at schemas."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pyspark.sql import DataFrame
+
+from liftmart.errors import SpecError, nearest
+from liftmart.loading.raw_tables import REQUIRED_COLUMNS
+from liftmart.packing.columns import Table
+from liftmart.packing.table_roles import table_roles
+from liftmart.spec.analyses import EventSpec, Spec, TableSpec
+from liftmart.text import quoted
+from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.fingerprints import file_listing, table_fingerprint
+
+
+@dataclass
+class Inputs:
+    catalog: Catalog
+    rows: list[tuple[str, str, str]]  # role, name and place, from the model liftmart_inputs
+    _fingerprints: dict[str, str] = field(default_factory=dict)
+
+    def _places(self, role: str) -> dict[str, str]:
+        return {name: place for kind, name, place in self.rows if kind == role}
+
+    def folders(self, role: str) -> list[Path]:
+        return [Path(place) for place in self._places(role).values()]
+
+    def _frame(self, relation: str | None) -> DataFrame | None:
+        spark = self.catalog.spark
+        return spark.table(relation) if relation and spark.catalog.tableExists(relation) else None
+
+    def named_relation(self, name: str, key: str) -> str:
+        relation = self._places("table").get(name)
+        if relation is None:
+            raise SpecError(f"{key}: the specs changed after dbt read them. Run dbt build again.")
+        if self._frame(relation) is None:
+            tables = self.catalog.spark.sql(
+                f"show tables in {quoted(self.catalog.schema)}"
+            ).collect()
+            known = [row[1] for row in tables if not row[1].startswith("liftmart_")]
+            raise SpecError(
+                f"{key}: there is no table or model {name!r}.{nearest(name, known)} Load one with liftmart load."
+            )
+        return relation
+
+    def _raw(self, name: str, needed: bool) -> Table | None:
+        frame = self._frame(self._places("raw")[name])
+        if frame is None:
+            if needed:
+                raise SpecError(
+                    f"this spec needs the table {name}. Load it with: liftmart load {name} FILE"
+                )
+            return None
+        for column in REQUIRED_COLUMNS[name]:
+            _require(frame, name, column)
+        return Table(frame)
+
+    def attribute_types(self) -> dict[str, str]:
+        customers = self._raw("customers", needed=False)
+        if customers is None:
+            return {}
+        return {
+            name: kind.simpleString()
+            for name, kind in customers.types.items()
+            if name.lower() not in ("customer_id", "valid_from")
+            and (customers.is_number(name) or customers.is_text(name))
+        }
+
+    def check(self, spec: Spec) -> list[str]:
+        """Raise SpecError unless the spec fits. Returns the relations that it reads, its own first."""
+        if isinstance(spec, TableSpec):
+            relation = self.named_relation(spec.table, "table")
+            table_roles(Table(self.catalog.spark.table(relation)), spec)
+            return [relation]
+        return self._check_events(spec)
+
+    def _check_events(self, spec: EventSpec) -> list[str]:
+        needed = {
+            "transactions": True,
+            "events": any(a.event for a in spec.actions),
+            "customers": False,
+        }
+        raw = {name: table for name in needed if (table := self._raw(name, needed[name]))}
+        wanted = {action.purchase_column for action in spec.actions} | {"profit"} & set(
+            spec.outcomes
+        )
+        for column in sorted(filter(None, wanted)):
+            _require(raw["transactions"].frame, "transactions", column)
+        for key, names in (
+            ("segments", spec.segments or []),
+            ("cluster_column", [spec.cluster_column]),
+        ):
+            for name in filter(None, names):
+                if "customers" not in raw:
+                    raise SpecError(
+                        f"{key}: {name!r} must be a column of the table customers, which is not loaded."
+                    )
+                raw["customers"].resolve(name, key)
+        relations = [self._places("raw")[name] for name in raw]
+        if spec.population:
+            relations.insert(0, self.named_relation(spec.population, "population"))
+            _require(self.catalog.spark.table(relations[0]), spec.population, "customer_id")
+        return relations
+
+    def fingerprint(self, relation: str) -> str:
+        if relation not in self._fingerprints:
+            self._fingerprints[relation] = table_fingerprint(self.catalog.spark, relation)
+        return self._fingerprints[relation]
+
+
+def listings(catalog: Catalog, relations: list[str]) -> list[str]:
+    return [file_listing(catalog.spark.table(relation)) for relation in relations]
+
+
+def _require(frame: DataFrame, table: str, column: str) -> None:
+    if column not in (name.lower() for name in frame.columns):
+        raise SpecError(
+            f"the table {table} has no column {column!r}.{nearest(column, frame.columns)}"
+        )

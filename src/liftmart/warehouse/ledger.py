@@ -1,0 +1,103 @@
+"""The ledger of events. Adding one partition to it is the only way that the marts change."""
+
+from dataclasses import astuple, dataclass
+from datetime import date, datetime
+from functools import cached_property
+
+from pyspark.sql import DataFrame
+from pyspark.sql.types import StructType
+
+from liftmart.errors import LiftmartError
+from liftmart.spark.stages import local_frame
+from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.run_table import RunTable
+
+FORMAT_VERSION = 1
+SCHEMA = (
+    "event string, run_id string, analysis_name string, as_of date, spec_file string,"
+    " reason string, spec string, input_fingerprint string, code_version string,"
+    " started_at timestamp, recorded_at timestamp, format_version int"
+)
+
+Slot = tuple[str, date | None]  # an analysis and an as_of: the marts show one run for each
+
+
+@dataclass(frozen=True)
+class Event:
+    event: str  # published, blocked, failed, withdrawn, or retired when its spec is gone
+    run_id: str
+    analysis_name: str
+    as_of: date | None
+    spec_file: str
+    reason: str | None
+    spec: str | None
+    input_fingerprint: str | None
+    code_version: str
+    started_at: datetime
+    recorded_at: datetime
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def slot(self) -> Slot:
+        return self.analysis_name, self.as_of
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The ledger as it was when first read."""
+
+    catalog: Catalog
+
+    @cached_property
+    def _table(self) -> RunTable:
+        table = RunTable(self.catalog, "liftmart_ledger", key="commit_number")
+        table.ensure(StructType.fromDDL(SCHEMA))  # type: ignore[arg-type]
+        return table
+
+    @cached_property
+    def events(self) -> list[Event]:
+        stored = self.catalog.read(self._table.name).toArrow().sort_by("commit_number")
+        if max(stored["format_version"].to_pylist(), default=0) > FORMAT_VERSION:
+            raise LiftmartError(
+                "A newer liftmart wrote this warehouse. Upgrade liftmart to use it."
+            )
+        return [Event(**row) for row in stored.drop_columns("commit_number").to_pylist()]
+
+    def runs_that_were(self, event: str) -> set[str]:
+        return {entry.run_id for entry in self.events if entry.event == event}
+
+    @cached_property
+    def current(self) -> dict[Slot, Event]:
+        """What the marts show. The model liftmart_published says the same in SQL."""
+        withdrawn, current = self.runs_that_were("withdrawn"), {}
+        for entry in self.events:
+            if entry.event == "published" and entry.run_id not in withdrawn:
+                current[entry.slot] = entry
+            elif entry.event == "retired":
+                current.pop(entry.slot, None)
+        return current
+
+    def last(self, run_id: str) -> Event | None:
+        return next((entry for entry in reversed(self.events) if entry.run_id == run_id), None)
+
+    def find(self, prefix: str) -> Event:
+        """The publication of the run whose id starts with this."""
+        matches = {
+            e.run_id: e
+            for e in self.events
+            if e.event == "published" and e.run_id.startswith(prefix)
+        }
+        if len(matches) != 1:
+            raise LiftmartError(
+                f"{len(matches) or 'No'} published runs have an id that starts with {prefix!r}."
+                ' List them with: liftmart sql "select run_id, analysis_name, status from runs"'
+            )
+        return next(iter(matches.values()))
+
+    def frame(self, events: list[Event]) -> DataFrame:
+        return local_frame(self.catalog.spark, map(astuple, events), SCHEMA)
+
+    def commit(self, events: DataFrame) -> None:
+        number = 1 + max(map(int, self._table.partitions()), default=0)
+        if events.take(1):
+            self._table.add(f"{number:09d}", events)

@@ -1,0 +1,107 @@
+"""A table that grows one whole partition at a time.
+
+The files are written first, and the partition is then added to the metastore in one step.
+Readers see all of it or none, which INSERT can't promise after a killed job.
+"""
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+from pyspark.sql.types import StructField, StructType
+
+from liftmart.spark.stages import BLOCK_FILE_OPTIONS
+from liftmart.text import literal, quoted
+from liftmart.warehouse import storage
+from liftmart.warehouse.catalog import Catalog
+
+SUFFIX = ".runs"
+
+
+def _declared(fields: list[StructField]) -> str:
+    return ", ".join(f"{quoted(field.name)} {field.dataType.simpleString()}" for field in fields)
+
+
+@dataclass(frozen=True)
+class RunTable:
+    catalog: Catalog
+    name: str
+    key: str = "run_id"
+
+    @property
+    def folder(self) -> str:
+        return f"{self.catalog.folder}/{self.name}{SUFFIX}"
+
+    def _alter(self, change: str) -> None:
+        self.catalog.spark.sql(f"alter table {self.catalog.qualified(self.name)} {change}")
+
+    def _partition(self, value: str) -> str:
+        return f"partition ({self.key} = {literal(value)})"
+
+    def ensure(self, schema: StructType) -> None:
+        """Create the table, or add the columns that a newer release writes."""
+        fields = [field for field in schema.fields if field.name != self.key]
+        if self.catalog.exists(self.name):
+            known = self.catalog.read(self.name).columns
+            if added := [field for field in fields if field.name not in known]:
+                self._alter(f"add columns ({_declared(added)})")
+            return
+        # Finished folders outlive the metastore. They are taken up again under a staged name,
+        # so that the real name never has only some of them.
+        staged = self.catalog.qualified(self.catalog.stage(self.name)) if self._folders() else None
+        self.catalog.spark.sql(
+            f"create table {staged or self.catalog.qualified(self.name)} ({_declared(fields)}, {self.key} string)"
+            f" using parquet partitioned by ({self.key}) location {literal(self.folder)}"
+        )
+        if staged:
+            for value in self._folders():
+                if "_SUCCESS" in storage.children(self._folder_of(value)):
+                    self.catalog.spark.sql(f"alter table {staged} add {self._partition(value)}")
+            self.catalog.swap_in(self.name)
+
+    def _folder_of(self, value: str) -> str:
+        return f"{self.folder}/{self.key}={value}"
+
+    def _folders(self) -> set[str]:
+        prefix = f"{self.key}="
+        return {
+            name.removeprefix(prefix)
+            for name in storage.children(self.folder)
+            if name.startswith(prefix)
+        }
+
+    def partitions(self) -> set[str]:
+        if not self.catalog.exists(self.name):
+            return set()
+        rows = self.catalog.spark.sql(
+            f"show partitions {self.catalog.qualified(self.name)}"
+        ).collect()
+        return {row[0].partition("=")[2] for row in rows}
+
+    def add(self, value: str, frame: DataFrame | None) -> None:
+        """None records that there is nothing to store."""
+        if frame is not None:
+            options = BLOCK_FILE_OPTIONS if "block" in frame.columns else {}
+            frame.drop(self.key).write.options(**options).parquet(
+                self._folder_of(value), mode="overwrite"
+            )
+        self._alter(f"add {self._partition(value)}")
+
+    def drop(self, values: set[str]) -> None:
+        for value in values & self.partitions():
+            self._alter(f"drop {self._partition(value)}")
+        for value in values & self._folders():
+            storage.remove(self._folder_of(value))
+
+    def keep_only(self, values: set[str]) -> None:
+        if unwanted := self._folders() - values:
+            self.drop(unwanted)
+
+
+def run_tables(catalog: Catalog) -> list[RunTable]:
+    """Every table that has a partition for each run."""
+    names = [
+        name.removesuffix(SUFFIX)
+        for name in storage.children(catalog.folder)
+        if name.endswith(SUFFIX)
+    ]
+    return [RunTable(catalog, name) for name in names if name != "liftmart_ledger"]

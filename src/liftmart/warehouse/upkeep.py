@@ -1,0 +1,72 @@
+"""Removing what is no longer wanted: scratch data, bad runs, and old customer-level rows."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from liftmart.errors import LiftmartError
+from liftmart.warehouse import storage
+from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.ledger import Event, Ledger
+from liftmart.warehouse.run_table import RunTable, run_tables
+
+# A run can be published once each of these has its partition.
+RESULT_TABLES = ("liftmart_effects", "liftmart_model_reviews", "liftmart_customer_effects")
+SCRATCH_TABLES = ("liftmart_predictions", "liftmart_takings")
+EVIDENCE_TABLES = ("liftmart_check_results", "liftmart_gate")  # kept for blocked runs too
+FAILURES = "liftmart_failures"
+
+
+def model_folder(catalog: Catalog, run_id: str = "") -> str:
+    return f"{catalog.folder}/liftmart.models/{run_id}"
+
+
+def finished_runs(catalog: Catalog) -> set[str]:
+    return set.intersection(*(RunTable(catalog, name).partitions() for name in RESULT_TABLES))
+
+
+def remove_abandoned(catalog: Catalog, ledger: Ledger, planned: set[str]) -> None:
+    """Delete the work of runs that were never published and that no spec asks for any more."""
+    kept = planned | ledger.runs_that_were("published")
+    for table in run_tables(catalog):
+        if table.name == FAILURES:
+            table.keep_only(set())
+        else:
+            table.keep_only(
+                kept | {e.run_id for e in ledger.events if table.name in EVIDENCE_TABLES}
+            )
+    for run_id in set(storage.children(model_folder(catalog))) - kept:
+        storage.remove(model_folder(catalog, run_id))
+
+
+def withdraw(catalog: Catalog, run: str, reason: str) -> Event:
+    ledger = Ledger(catalog)
+    published = ledger.find(run)
+    if published.run_id in ledger.runs_that_were("withdrawn"):
+        raise LiftmartError(f"Run {published.run_id} is already withdrawn.")
+    event = replace(published, event="withdrawn", reason=reason, recorded_at=datetime.now(UTC))
+    ledger.commit(ledger.frame([event]))
+    return event
+
+
+def prune(catalog: Catalog, keep: int) -> set[str]:
+    """Delete customer-level rows, except for the last `keep` runs of each analysis and as_of."""
+    ledger = Ledger(catalog)
+    withdrawn, seen, kept = ledger.runs_that_were("withdrawn"), Counter[object](), set()
+    for event in reversed(ledger.events):
+        if (
+            event.event == "published"
+            and event.run_id not in kept | withdrawn
+            and event.slot in ledger.current
+        ):
+            seen[event.slot] += 1
+            if seen[event.slot] <= keep:
+                kept.add(event.run_id)
+    old = ledger.runs_that_were("published") - kept
+    pruned = old & RunTable(catalog, "liftmart_blocks").partitions()
+    for table in run_tables(catalog):
+        if catalog.exists(table.name) and {"customer_id", "block"} & set(
+            catalog.read(table.name).columns
+        ):
+            table.drop(old)
+    return pruned
