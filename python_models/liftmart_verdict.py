@@ -8,8 +8,7 @@ from liftmart.warehouse.catalog import Catalog
 
 def model(dbt: Any, session: SparkSession) -> None:
     # After the marts, so that its error skips none of them.
-    dbt.ref("liftmart_att")
     dbt.ref("liftmart_htt")
     dbt.ref("liftmart_runs")
-    plan = dbt.ref("liftmart_plan")
-    return publishing.verdict(Catalog(session, dbt.this.schema), plan)
+    plan, att = dbt.ref("liftmart_plan"), dbt.ref("liftmart_att")
+    return publishing.verdict(Catalog(session, dbt.this.schema), plan, att)

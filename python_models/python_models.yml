@@ -4,20 +4,28 @@ models:
     config: {materialized: table}
   - name: liftmart_layouts
     description: How each run's columns are encoded, and which comparisons it makes.
+    config: {materialized: liftmart_per_run}
   - name: liftmart_snapshots
     description: A sample of each run's numeric features, for the consistency checks.
+    config: {materialized: liftmart_per_run}
   - name: liftmart_blocks
     description: Each run's customers, packed into dense blocks. A blocked run gets none.
+    config: {materialized: liftmart_per_run}
   - name: liftmart_fits
     description: The fitted models of every action, outcome and fold, as JSON.
+    config: {materialized: liftmart_per_run}
   - name: liftmart_predictions
     description: Out-of-fold predictions for each block. Deleted once the run is published.
+    config: {materialized: liftmart_per_run}
   - name: liftmart_effects
     description: Estimates and diagnostics, one JSON object for each row of a mart.
+    config: {materialized: liftmart_per_run}
   - name: liftmart_model_reviews
     description: How well each model fits and what it relies on, in the same form.
+    config: {materialized: liftmart_per_run}
   - name: liftmart_customer_effects
     description: An effect for each customer, and who was trimmed.
+    config: {materialized: liftmart_per_run}
   - name: liftmart_ledger
     description: Every publication, block, failure and withdrawal. Writing to it publishes.
     config: {materialized: liftmart_commit}

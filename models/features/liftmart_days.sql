@@ -1,4 +1,5 @@
 -- One row for each raw log and day; a null day holds the rows that have no date.
+-- depends_on: {{ ref('liftmart_plan') }}
 with lines as (
     select
         'transactions' as source_name,

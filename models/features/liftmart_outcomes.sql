@@ -40,9 +40,9 @@ select
     period,
     customer_id,
     map_from_entries(flatten(collect_list(array(
-        (concat('spend_', n_days, 'd'), spend),
+        (concat('spend_', n_days, 'd'), double(spend)),
         (concat('orders_', n_days, 'd'), cast(n_orders as double)),
-        (concat('profit_', n_days, 'd'), profit)
+        (concat('profit_', n_days, 'd'), double(profit))
     )))) as outcomes
 from totals
 group by period, customer_id

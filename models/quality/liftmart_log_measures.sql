@@ -42,7 +42,7 @@ per_log as (
             ),
         {% endfor %}
         (
-            'rows_left_out', logs.source_name, cast(logs.n_left_out as double),
+            'rows_left_out', string(logs.source_name), cast(logs.n_left_out as double),
             format_string(
                 '%,d of %,d rows are left out: %,d have no customer, %,d no time and %,d no %s.',
                 logs.n_left_out, logs.n_rows, logs.n_without_customer, logs.n_without_time,
@@ -50,11 +50,11 @@ per_log as (
             )
         ),
         (
-            'failed_casts', logs.source_name, cast(logs.n_failed_casts as double),
+            'failed_casts', string(logs.source_name), cast(logs.n_failed_casts as double),
             format_string('%,d rows have an unreadable time or number.', logs.n_failed_casts)
         ),
         (
-            'repeated_lines', logs.source_name, cast(logs.n_repeated as double),
+            'repeated_lines', string(logs.source_name), cast(logs.n_repeated as double),
             format_string('%,d rows repeat another. They are kept.', logs.n_repeated)
         ),
         if(logs.source_name = 'events', (

@@ -58,6 +58,9 @@ class Catalog:
                 self._rename(name, name + BACKUP)
         self._rename(name + STAGED, name)
         self.spark.sql(f"drop table if exists {backup}")
+        self.remove_other_versions(name)
+
+    def remove_other_versions(self, name: str) -> None:
         versions, _, live = (self.location(name) or "").rpartition("/")
         if versions.endswith(".versions"):
             for version in set(storage.children(versions)) - {live}:

@@ -1,5 +1,6 @@
 """The end of a build: which runs are published, and the verdict on the terminal."""
 
+import math
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 
@@ -15,6 +16,7 @@ from liftmart.warehouse.per_run import failures
 from liftmart.warehouse.progress import announce
 from liftmart.warehouse.run_table import RunTable, run_tables
 
+ANNOUNCED_EFFECTS = 40
 INPUTS_CHANGED = "An input table changed during the build. Run dbt build again."
 
 
@@ -68,7 +70,22 @@ def commit(catalog: Catalog, events: DataFrame) -> None:
         RunTable(catalog, name).drop(published)
 
 
-def verdict(catalog: Catalog, plan: DataFrame) -> None:
+def _announce_effects(att: DataFrame, run_id: str) -> None:
+    ranked = att.where(F.col("run_id") == run_id).orderBy("outcome", F.desc("estimate"), "action")
+    rows = ranked.take(ANNOUNCED_EFFECTS + 1)
+    width = max(len(row["action"]) for row in rows)
+    for row in rows[:ANNOUNCED_EFFECTS]:
+        effect = f"not estimable. {row['status_reason']}"
+        if row["estimate"] is not None:
+            digits = max(0, 2 - math.floor(math.log10(row["std_error"])))
+            value, low, high = (f"{row[n]:+,.{digits}f}" for n in ("estimate", "ci_low", "ci_high"))
+            effect = f"{value:>9}  95% interval {low:>9} to {high:>9}  {row['status']}"
+        announce(f"  {row['action']:<{width}}  {row['outcome']}  {effect}")
+    if len(rows) > ANNOUNCED_EFFECTS or any(row["status"] == "caution" for row in rows):
+        announce('  For every effect, and the reason for each caution: liftmart sql "select * from att"')
+
+
+def verdict(catalog: Catalog, plan: DataFrame, att: DataFrame) -> None:
     """Say what became of every run, and raise if any is unsound."""
     ledger = Ledger(catalog)
     shown = {event.run_id: event for event in ledger.current.values()}
@@ -83,6 +100,8 @@ def verdict(catalog: Catalog, plan: DataFrame) -> None:
                 if was_pending
                 else f"{label}: nothing to fit; the marts show run {run_id}"
             )
+            if was_pending:
+                _announce_effects(att, run_id)
         elif run_id in ledger.runs_that_were("withdrawn"):
             announce(f"{label}: run {run_id} stays withdrawn until its spec or its data changes")
         elif last and last.event in ("blocked", "failed"):

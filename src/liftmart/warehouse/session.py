@@ -119,6 +119,8 @@ def _embedded(folder: Path) -> dict[str, str]:
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraJavaOptions": " ".join(java),
         "spark.ui.enabled": "false",
+        "spark.python.daemon.module": "liftmart.warehouse.worker_daemon",
+        "spark.executorEnv.OMP_NUM_THREADS": "1",
         "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
         "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",
         "spark.sql.warehouse.dir": str(folder / "data"),

@@ -20,6 +20,7 @@ from dbt.adapters.spark.connections import (
 )
 from liftmart.errors import LiftmartError
 from liftmart.text import literal
+from liftmart.warehouse.progress import log
 from liftmart.warehouse.session import open_session
 
 ANSI = "spark.sql.ansi.enabled"
@@ -34,8 +35,9 @@ class _ToTerminal(logging.Handler):
         say(f"  {record.getMessage()}")
 
 
-logging.getLogger("liftmart").addHandler(_ToTerminal())
-logging.getLogger("liftmart").setLevel(logging.INFO)
+log.addHandler(_ToTerminal())
+log.setLevel(logging.INFO)
+log.propagate = False
 
 
 @dataclass

@@ -18,7 +18,7 @@ from dbt.adapters.sparkpy.python_models import SessionJobHelper
 from liftmart.packing.columns import column
 from liftmart.text import literal, quoted
 from liftmart.warehouse import storage
-from liftmart.warehouse.catalog import STAGED, Catalog
+from liftmart.warehouse.catalog import Catalog
 
 OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
 
@@ -94,10 +94,14 @@ class SparkPyAdapter(SparkAdapter):
     @available.parse_none
     def clear_killed_writes(self, relation: BaseRelation) -> None:
         """The next INSERT would otherwise commit the rows that a killed one left behind."""
+        location = self._catalog(relation).location(str(relation.identifier))
+        storage.remove(f"{location}/_temporary")
+
+    @available.parse_none
+    def discard_staged(self, relation: BaseRelation) -> None:
         catalog, name = self._catalog(relation), str(relation.identifier)
-        catalog.spark.sql(f"drop table if exists {catalog.qualified(name + STAGED)}")
-        storage.remove(f"{catalog.folder}/{name}{STAGED}")
-        storage.remove(f"{catalog.location(name)}/_temporary")
+        catalog.stage(name)
+        catalog.remove_other_versions(name)
 
     @available.parse_none
     def write_seed(self, relation: BaseRelation, table: Any, column_types: dict[str, str]) -> None:

@@ -38,7 +38,7 @@ class SessionJobHelper(PythonJobHelper):
     def submit(self, compiled_code: str) -> None:
         with plain_errors():
             try:
-                execute(compiled_code, self._credentials.session())
+                execute(compiled_code.lstrip(), self._credentials.session())
             except LiftmartError:
                 raise
             except Exception as error:

@@ -1,33 +1,58 @@
-{#- The new table is built beside the old one, which stays until the new one is whole. -#}
-{% macro sparkpy_replace_table() %}
-    {%- set target = this.incorporate(type='table') -%}
-    {%- set existing = load_cached_relation(this) -%}
+{#-
+    A table is built beside the old one, which stays until the new one is whole.
+    dbt runs Python only from a statement that stands in the materialisation itself.
+-#}
+{% materialization table, adapter='sparkpy', supported_languages=['sql', 'python'] %}
     {{ run_hooks(pre_hooks) }}
-    {%- set staged = adapter.stage_table(target) -%}
-    {%- call statement('main', language=model['language']) -%}
-        {{ create_table_as(False, staged, compiled_code, model['language']) }}
+    {%- set staged = adapter.stage_table(this) -%}
+    {%- call statement('main', language=model.language) -%}
+        {{ create_table_as(False, staged, compiled_code, model.language) }}
     {%- endcall -%}
+    {{ return(sparkpy_swap_in(staged)) }}
+{% endmaterialization %}
+
+
+{% macro sparkpy_swap_in(staged) %}
+    {%- set target = this.incorporate(type='table') -%}
     {% do persist_constraints(staged, model) %}
     {% do persist_docs(staged, model) %}
     {% do adapter.swap_in_table(target) %}
-    {% do apply_grants(target, config.get('grants'), should_revoke(existing, full_refresh_mode=True)) %}
+    {% do apply_grants(target, config.get('grants'), should_revoke=False) %}
     {{ run_hooks(post_hooks) }}
     {{ return({'relations': [target]}) }}
 {% endmacro %}
 
 
-{% materialization table, adapter='sparkpy', supported_languages=['sql', 'python'] %}
-    {{ return(sparkpy_replace_table()) }}
-{% endmaterialization %}
-
-
 {% materialization incremental, adapter='sparkpy', supported_languages=['sql', 'python'] %}
+    {%- set file_format = dbt_spark_validate_get_file_format(config.get('file_format') or 'parquet') -%}
+    {%- set strategy = dbt_spark_validate_get_incremental_strategy(config.get('incremental_strategy') or 'append', file_format) -%}
     {%- set existing = load_cached_relation(this) -%}
-    {% if existing is none or existing.is_view or should_full_refresh() %}
-        {{ return(sparkpy_replace_table()) }}
+    {%- set replaces = existing is none or existing.is_view or should_full_refresh() -%}
+    {{ run_hooks(pre_hooks) }}
+    {%- set staged = adapter.stage_table(this) -%}
+    {%- call statement('main' if replaces else 'new_rows', language=model.language) -%}
+        {{ create_table_as(False, staged, compiled_code, model.language) }}
+    {%- endcall -%}
+    {% if replaces %}
+        {{ return(sparkpy_swap_in(staged)) }}
     {% endif %}
+
+    {% do persist_constraints(staged, model) %}
+    {% do process_schema_changes(incremental_validate_on_schema_change(config.get('on_schema_change'), default='ignore'), staged, existing) %}
     {% do adapter.clear_killed_writes(existing) %}
-    {{ return(materialization_incremental_spark()) }}
+    {% if strategy in ['insert_overwrite', 'microbatch'] and config.get('partition_by') %}
+        {#- The adapter puts this back afterwards, even if the model fails. -#}
+        {% do run_query('set spark.sql.sources.partitionOverwriteMode = DYNAMIC') %}
+    {% endif %}
+    {%- set predicates = config.get('predicates') or config.get('incremental_predicates') -%}
+    {%- call statement('main') -%}
+        {{ dbt_spark_get_incremental_sql(strategy, staged, this, existing, config.get('unique_key'), predicates) }}
+    {%- endcall -%}
+    {% do adapter.discard_staged(this) %}
+    {% do apply_grants(this, config.get('grants'), should_revoke(existing, full_refresh_mode=False)) %}
+    {% do persist_docs(this, model) %}
+    {{ run_hooks(post_hooks) }}
+    {{ return({'relations': [this.incorporate(type='table')]}) }}
 {% endmaterialization %}
 
 

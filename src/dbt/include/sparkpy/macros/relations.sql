@@ -21,11 +21,8 @@ elif not isinstance(frame, pyspark.sql.DataFrame):
 frame.write.saveAsTable(
     {{ relation.render() | tojson }},
     format={{ (config.get('file_format') or 'parquet') | tojson }},
-    mode="overwrite",
-{%- if not temporary %}
     partitionBy={{ ([partition_by] if partition_by is string else partition_by) | tojson }} or None,
-{%- endif %}
-    path={{ adapter.new_location(this, config.get('location_root')) | tojson }} if {{ not temporary }} else None,
+    path={{ adapter.new_location(this, config.get('location_root')) | tojson }},
 )
 {%- endif -%}
 {%- endmacro %}
