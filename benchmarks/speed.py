@@ -36,7 +36,10 @@ def write_customers(folder: Path, rows: int, features: int, actions: int) -> Non
     rng = np.random.default_rng(0)
     loadings = rng.normal(size=(5, features)) / np.sqrt(5)
     on_outcome = rng.normal(size=features) * (rng.random(features) < 0.3)
-    on_actions = 0.03 * (rng.normal(size=(features, actions)) * (rng.random((features, actions)) < 0.2) + on_outcome[:, None])
+    on_actions = 0.03 * (
+        rng.normal(size=(features, actions)) * (rng.random((features, actions)) < 0.2)
+        + on_outcome[:, None]
+    )
     on_actions *= np.sqrt(200 / features)
     intercepts = rng.uniform(-3.8, -1.8, actions)
     folder.mkdir()
@@ -46,8 +49,13 @@ def write_customers(folder: Path, rows: int, features: int, actions: int) -> Non
         x = np.where(latent > 0, np.exp(0.7 * latent), 0).round(2)
         took = rng.random((n, actions)) < expit(intercepts + (x - 0.95) @ on_actions)
         y = x @ on_outcome + EFFECT * took.sum(axis=1) + rng.normal(0, 5, n)
-        columns = [pd.DataFrame(x).add_prefix("x"), pd.DataFrame(took.astype(np.int32)).add_prefix("d")]
-        pd.concat(columns, axis=1).assign(id=np.arange(first, first + n), y=y).to_parquet(folder / f"{first}.parquet")
+        columns = [
+            pd.DataFrame(x).add_prefix("x"),
+            pd.DataFrame(took.astype(np.int32)).add_prefix("d"),
+        ]
+        pd.concat(columns, axis=1).assign(id=np.arange(first, first + n), y=y).to_parquet(
+            folder / f"{first}.parquet"
+        )
 
 
 def time_liftmart(spark: SparkSession, folder: Path, actions: int) -> tuple[float, list[float]]:
@@ -71,7 +79,9 @@ def time_doubleml(folder: Path, actions: int) -> tuple[list[float], list[float]]
     x = scale(table.filter(regex="^x").to_numpy())
     for j in range(actions):
         learners = (Ridge(), LogisticRegression())
-        estimates.append(doubleml_att(x, table[f"d{j}"].to_numpy(), table["y"].to_numpy(), learners)[0])
+        estimates.append(
+            doubleml_att(x, table[f"d{j}"].to_numpy(), table["y"].to_numpy(), learners)[0]
+        )
         elapsed.append(time.perf_counter() - started)
     return elapsed, estimates
 
@@ -81,12 +91,16 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--features", type=int, default=200)
     parser.add_argument("--actions", type=int, default=50)
-    parser.add_argument("--peer-actions", type=int, default=3, help="DoubleML is extrapolated from these.")
+    parser.add_argument(
+        "--peer-actions", type=int, default=3, help="DoubleML is extrapolated from these."
+    )
     args = parser.parse_args()
 
     def report(tool: str, actions: int, seconds: float, estimates: list[float]) -> None:
         error = np.abs(np.array(estimates) - EFFECT).mean()
-        print(f"{tool:<26}{actions:>4} actions {seconds:8.1f} s   mean error {error:.3f}", flush=True)
+        print(
+            f"{tool:<26}{actions:>4} actions {seconds:8.1f} s   mean error {error:.3f}", flush=True
+        )
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder, warm_up = Path(scratch, "customers"), Path(scratch, "warm_up")
@@ -101,7 +115,12 @@ def main() -> None:
             elapsed, estimates = time_doubleml(folder, args.peer_actions)
             report("DoubleML", 1, elapsed[0], estimates[:1])
             each = (elapsed[-1] - elapsed[0]) / (len(elapsed) - 1)
-            report("DoubleML, extrapolated", args.actions, elapsed[0] + each * (args.actions - 1), estimates)
+            report(
+                "DoubleML, extrapolated",
+                args.actions,
+                elapsed[0] + each * (args.actions - 1),
+                estimates,
+            )
 
 
 if __name__ == "__main__":

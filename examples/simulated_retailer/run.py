@@ -1,6 +1,6 @@
 """Simulates a retailer, builds it with dbt, and shows the planted effects beside the estimates.
 
-    python -m examples.simulated_retailer.run build/retailer --customers 100000
+python -m examples.simulated_retailer.run build/retailer --customers 100000
 """
 
 import argparse
@@ -28,14 +28,22 @@ def main() -> None:
     scaffold(project)
     (project / "specs" / "retailer.json").write_text(json.dumps(spec(args.repeats), indent=2))
     catalog = open_catalog(project, None)
-    for name, frame in Retailer(catalog.spark, args.customers, args.actions, args.seed).tables().items():
+    for name, frame in (
+        Retailer(catalog.spark, args.customers, args.actions, args.seed).tables().items()
+    ):
         catalog.replace(name, frame)
-    if not dbtRunner().invoke(["build", "--project-dir", str(project), "--profiles-dir", str(project)]).success:
+    if (
+        not dbtRunner()
+        .invoke(["build", "--project-dir", str(project), "--profiles-dir", str(project)])
+        .success
+    ):
         raise SystemExit(1)
     results = catalog.spark.sql(COMPARISON.read_text()).cache()
     print_table(results)
     covered, naive = (results.where(column).count() for column in ("covers", "naive_covers"))
-    print(f"\nOf {results.count()} intervals, {covered} cover the planted effect; {naive} naive ones do.")
+    print(
+        f"\nOf {results.count()} intervals, {covered} cover the planted effect; {naive} naive ones do."
+    )
 
 
 if __name__ == "__main__":

@@ -40,7 +40,10 @@ class Retailer:
 
     def _uniform(self, purpose: str, *keys: str) -> Column:
         """Hashes instead of rand(), so the data does not depend on the partitioning."""
-        return (F.pmod(F.xxhash64(F.lit(self.seed), F.lit(purpose), "customer_id", *keys), F.lit(2**40)) + 0.5) / 2**40
+        return (
+            F.pmod(F.xxhash64(F.lit(self.seed), F.lit(purpose), "customer_id", *keys), F.lit(2**40))
+            + 0.5
+        ) / 2**40
 
     def _normal(self, purpose: str, *keys: str) -> Column:
         radius = F.sqrt(-2 * F.log(self._uniform(purpose + " radius", *keys)))
@@ -51,13 +54,19 @@ class Retailer:
 
     def _people(self) -> DataFrame:
         joined = F.floor(self._uniform("joined") * AS_OF_DAY)
-        return self.spark.range(self.n_customers).toDF("customer_id").withColumns(
-            {
-                "joined": joined,
-                "left": F.least(F.lit(DAYS), joined + 1 + F.floor(-1500 * F.log(self._uniform("churn")))),
-                "orders_a_year": 5 * F.exp(0.7 * self._normal("rate")),
-                "basket": 30 * F.exp(0.5 * self._normal("basket")),
-            }
+        return (
+            self.spark.range(self.n_customers)
+            .toDF("customer_id")
+            .withColumns(
+                {
+                    "joined": joined,
+                    "left": F.least(
+                        F.lit(DAYS), joined + 1 + F.floor(-1500 * F.log(self._uniform("churn")))
+                    ),
+                    "orders_a_year": 5 * F.exp(0.7 * self._normal("rate")),
+                    "basket": 30 * F.exp(0.5 * self._normal("basket")),
+                }
+            )
         )
 
     def _orders(self) -> DataFrame:
@@ -67,21 +76,31 @@ class Retailer:
         orders = self._people().withColumn("n", F.explode(F.sequence(F.lit(0), count)))
         return orders.select(
             "customer_id",
-            (F.col("joined") + F.floor(F.signum("n") * span * self._uniform("day", "n"))).alias("day"),
+            (F.col("joined") + F.floor(F.signum("n") * span * self._uniform("day", "n"))).alias(
+                "day"
+            ),
             F.round(F.col("basket") * F.exp(0.8 * self._normal("amount", "n")), 2).alias("amount"),
-            F.concat(F.lit("category_"), F.floor(CATEGORIES * self._uniform("category", "n") ** 2)).alias("category"),
+            F.concat(
+                F.lit("category_"), F.floor(CATEGORIES * self._uniform("category", "n") ** 2)
+            ).alias("category"),
         )
 
     def takings(self) -> DataFrame:
         """Who took each action, and what it truly added to their spend."""
         last_year = F.col("day").between(AS_OF_DAY - 365, AS_OF_DAY - 1)
-        history = self._orders().groupBy("customer_id").agg(
-            F.round(F.sum(F.when(last_year, F.col("amount")).otherwise(0)), 2).alias("spend"),
-            F.count_if(last_year).alias("orders"),
+        history = (
+            self._orders()
+            .groupBy("customer_id")
+            .agg(
+                F.round(F.sum(F.when(last_year, F.col("amount")).otherwise(0)), 2).alias("spend"),
+                F.count_if(last_year).alias("orders"),
+            )
         )
         number = F.col("number")
         log_odds = -4.2 + 0.25 * (number % 4) + 0.25 * F.log1p("spend") + 0.3 * F.log1p("orders")
-        offers = history.withColumn("number", F.explode(F.sequence(F.lit(0), F.lit(self.n_actions - 1))))
+        offers = history.withColumn(
+            "number", F.explode(F.sequence(F.lit(0), F.lit(self.n_actions - 1)))
+        )
         return offers.where(self._uniform("takes", "number") < 1 / (1 + F.exp(-log_odds))).select(
             "customer_id",
             "number",
@@ -93,16 +112,28 @@ class Retailer:
         takings = self.takings()
         extra_orders = takings.where(F.col("effect") > 0).select(
             "customer_id",
-            (AS_OF_DAY + WINDOW_DAYS + F.floor(365 * self._uniform("extra day", "number"))).alias("day"),
+            (AS_OF_DAY + WINDOW_DAYS + F.floor(365 * self._uniform("extra day", "number"))).alias(
+                "day"
+            ),
             F.round("effect", 2).alias("amount"),
             F.lit("category_0").alias("category"),
         )
         lines = self._orders().unionByName(extra_orders)
         acted_on = AS_OF_DAY + F.floor(WINDOW_DAYS * self._uniform("acted", "number"))
-        region = F.element_at(F.lit(["north", "south", "west"]), (1 + 3 * self._uniform("region")).cast("int"))
+        region = F.element_at(
+            F.lit(["north", "south", "west"]), (1 + 3 * self._uniform("region")).cast("int")
+        )
         return {
             "transactions": lines.withColumn("occurred_at", self._time(F.col("day"))).drop("day"),
-            "events": takings.select("customer_id", self._time(acted_on).alias("occurred_at"), F.col("action").alias("event_name")),
-            "customers": self._people().select("customer_id", self._time(F.col("joined")).alias("valid_from"), region.alias("region")),
+            "events": takings.select(
+                "customer_id",
+                self._time(acted_on).alias("occurred_at"),
+                F.col("action").alias("event_name"),
+            ),
+            "customers": self._people().select(
+                "customer_id",
+                self._time(F.col("joined")).alias("valid_from"),
+                region.alias("region"),
+            ),
             "planted_effects": takings.drop("number"),
         }

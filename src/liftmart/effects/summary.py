@@ -99,7 +99,7 @@ def summarise(blocks: Blocks, study: Study, fits: Fits, progress: Progress) -> S
             Finding("cluster_profiles", None, None, row)
             for row in profiles.cluster_table(study, design, means["clusters"])
         ]
-    _add_q_values(findings)
+    add_q_values(findings)
     if study.is_placebo:
         findings = [
             finding._replace(kind="placebo") for finding in findings if finding.kind == "estimates"
@@ -107,7 +107,7 @@ def summarise(blocks: Blocks, study: Study, fits: Fits, progress: Progress) -> S
     return Summary(findings, [found.model for found in heterogeneous.values()])
 
 
-def _add_q_values(findings: list[Finding]) -> None:
+def add_q_values(findings: list[Finding]) -> None:
     """Benjamini-Hochberg over the actions, for each outcome and method."""
     families = defaultdict(list)
     for finding in findings:

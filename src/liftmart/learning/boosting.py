@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 MIN_ROWS = 60
 MAX_ROUNDS = 500
-PATIENCE = 12
+PATIENCE = 8
+FEW_ROUNDS = 4
+# Stopping early shrinks the fit towards its start, and what is shrunk away is confounding.
+EXTRA_ROUNDS = 2.0
 BASE_PARAMS = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
 
 
@@ -93,12 +96,12 @@ class _Boosting:
         )
         self.params = BASE_PARAMS | {
             "objective": "binary" if self.classifies else "regression",
-            "learning_rate": 0.1,
+            "learning_rate": 0.2,
             "num_leaves": int(np.clip(np.sqrt(informative) / 6, 4, 31)),
             "min_data_in_leaf": int(np.clip(len(self.values) / 40, 5, 30)),
             "min_sum_hessian_in_leaf": 2.0,
             "lambda_l2": 3.0,
-            "max_bin": 63,
+            "max_bin": 255 if self.rows.shape[1] <= 64 else 63,
             "feature_fraction": float(np.clip(60 / self.rows.shape[1], 0.3, 1.0)),
         }
         self.train = Dataset(self.rows[trains], self.values[trains], params=self.params)
@@ -106,8 +109,8 @@ class _Boosting:
             self.rows[self.validates], self.values[self.validates], params=self.params
         )
 
-    def grow(self, start: Array) -> tuple[str | None, Array, list[tuple[float, float | None]]]:
-        """The trees up to the best round, their validation losses, and the loss by round."""
+    def validate(self, start: Array) -> tuple[int, Array, list[tuple[float, float | None]]]:
+        """The best number of rounds, the validation losses there, and the loss by round."""
         from lightgbm import Booster
 
         self.train.construct().set_init_score(start[~self.validates])
@@ -127,8 +130,19 @@ class _Boosting:
             prediction = prediction + booster.predict(
                 rows, num_iteration=best, raw_score=True, num_threads=1
             )
-        text = booster.model_to_string(num_iteration=best) if best else None
-        return text, row_losses(prediction, values, self.classifies), losses
+        return best, row_losses(prediction, values, self.classifies), losses
+
+    def grow(self, start: Array, rounds: int) -> str | None:
+        """Trees from all the rows, which support more rounds than the validated part did."""
+        from lightgbm import Booster, Dataset
+
+        if not rounds:
+            return None
+        data = Dataset(self.rows, self.values, init_score=start, params=self.params)
+        booster = Booster(self.params, data)
+        for _ in range(round(EXTRA_ROUNDS * rounds)):
+            booster.update()
+        return booster.model_to_string()
 
 
 def refine(
@@ -155,15 +169,17 @@ def refine(
         if _clearly_lower(bent, linear):
             knots, bends, least = corners, np.linalg.lstsq(basis.T, values)[0], bent
     boosting = _Boosting(_with_index(x, index), values, validates, classifies)
-    text, boosted, losses = boosting.grow(bends @ _hinges(index, knots) + shift)
-    if not _clearly_lower(boosted, least):
+    start = bends @ _hinges(index, knots) + shift
+    rounds, boosted, losses = boosting.validate(start)
+    if rounds < FEW_ROUNDS and not _clearly_lower(boosted, least):
         return Trees(knots=knots, bends=bends, text=None, losses=losses) if len(knots) else None
-    constant = _constant(values[trains], classifies)
-    alone, fresh, fresh_losses = boosting.grow(np.full(len(values), constant))
-    if fresh.sum() < boosted.sum():
-        knots, bends = np.zeros(0), np.array([constant - shift, 0.0])
-        text, losses = alone, fresh_losses
-    return Trees(knots=knots, bends=bends, text=text, losses=losses)
+    constant = np.full(len(values), _constant(values, classifies))
+    fresh_rounds, fresh, fresh_losses = boosting.validate(constant)
+    # The linear model saw the validation rows, which flatters it, so a tie goes to the constant.
+    if not _clearly_lower(boosted, fresh):
+        knots, bends = np.zeros(0), np.array([constant[0] - shift, 0.0])
+        start, rounds, losses = constant, fresh_rounds, fresh_losses
+    return Trees(knots=knots, bends=bends, text=boosting.grow(start, rounds), losses=losses)
 
 
 def fit_lightgbm(

@@ -50,6 +50,12 @@ class Design(Stored):
             allowed[len(self.plain) : len(self.plain) + len(self.logged)] = False
         return np.concatenate([[True], allowed])
 
+    def usable_for_odds(self, n_visible: int) -> Array:
+        """Logs in place of heavy-tailed features, on which a line would give whales vast odds."""
+        allowed = self.usable(n_visible, logs=True)
+        allowed[1 + np.searchsorted(self.plain, self.logged)] = False
+        return allowed
+
     def expand(self, x: Array) -> Array:
         """(width, rows) float32 from (features, rows)."""
         z = np.empty((self.width, x.shape[1]), np.float32)

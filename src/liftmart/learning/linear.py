@@ -42,6 +42,8 @@ def fit_linear(
     def basis_of(target: Target) -> Eigenbasis:
         logs = target.family(study) != "linear"
         usable = profile.design.usable(study.n_visible(target.comparison), logs)
+        if logs and target.classifies:
+            usable = profile.design.usable_for_odds(study.n_visible(target.comparison))
         if usable.tobytes() not in bases:
             bases[usable.tobytes()] = Eigenbasis.of(correlation, usable)
         return bases[usable.tobytes()]

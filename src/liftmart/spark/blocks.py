@@ -25,6 +25,7 @@ from liftmart.spark import codec
 DRIVER_CELLS = 6_000_000
 BLOCKS_PER_TASK = 32
 RESULTS_TO_DRIVER = 8
+FAN_IN = 32
 
 Batches = Iterator[pa.RecordBatch]
 Source = tuple[int, str, str | None]  # a block's number, its file, and its predictions' file
@@ -155,7 +156,7 @@ class SparkBlocks:
         schema, tasks = "task int, value binary", self._tasks
         sums = self.map(lambda blocks: _summed(map(question, blocks), 0), schema)
         while tasks > RESULTS_TO_DRIVER:  # add up on the executors, so the driver gets only a few
-            tasks = math.ceil(tasks / RESULTS_TO_DRIVER)
+            tasks = math.ceil(tasks / FAN_IN)
             dealt = sums.withColumn("task", F.spark_partition_id() % tasks).repartitionById(
                 tasks, "task"
             )

@@ -82,7 +82,9 @@ def _announce_effects(att: DataFrame, run_id: str) -> None:
             effect = f"{value:>9}  95% interval {low:>9} to {high:>9}  {row['status']}"
         announce(f"  {row['action']:<{width}}  {row['outcome']}  {effect}")
     if len(rows) > ANNOUNCED_EFFECTS or any(row["status"] == "caution" for row in rows):
-        announce('  For every effect, and the reason for each caution: liftmart sql "select * from att"')
+        announce(
+            '  For every effect, and the reason for each caution: liftmart sql "select * from att"'
+        )
 
 
 def verdict(catalog: Catalog, plan: DataFrame, att: DataFrame) -> None:

@@ -3,7 +3,13 @@
 import importlib
 import sys
 
-PRELOADED = ("pandas", "liftmart.spark.stages", "liftmart.packing.pack", "sklearn.linear_model", "lightgbm")
+PRELOADED = (
+    "pandas",
+    "liftmart.spark.stages",
+    "liftmart.packing.pack",
+    "sklearn.linear_model",
+    "lightgbm",
+)
 
 if __name__ == "__main__":
     # Spark puts zips of pyspark first on the path. The installed copy is the same code, and

@@ -1,0 +1,212 @@
+"""Event specs on the simulated retailer. The tests share one project and run in order."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from pyspark.sql import functions as F
+
+from examples.simulated_retailer.run import COMPARISON
+from examples.simulated_retailer.simulate import Retailer, spec
+
+INTEGRATION = Path(__file__).parents[1] / "integration"
+CATEGORY = "it's 100% `茶` {a}/b"
+EVERY_KEY = {
+    "analysis_name": "every_key",
+    "as_of": "2023-01-01",
+    "lookback_days": 200,
+    "horizon_days": [90, 600],
+    "outcomes": ["spend", "orders", "profit"],
+    "actions": [
+        {"event": "offer_01", "occurrence": "any"},
+        {"event": "never"},
+        {"first_purchase_in": CATEGORY},
+    ],
+    "population": "invited",
+    "placebo": True,
+    "ci_po": {"bootstrap_draws": 20, "bins": 3},
+    "cross_fitting": {"repeats": 1},
+    "model_stages": [
+        {"stage": "outcome_model", "algorithm": "ridge"},
+        {"stage": "propensity_model", "algorithm": "logistic"},
+        {
+            "stage": "heterogeneity",
+            "method": "pca_kmeans",
+            "hyperparams": {"n_components": 5, "n_clusters": 4},
+        },
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def project(new_project, spark):
+    project = new_project("events")
+    tables = Retailer(spark, 9000, 9).tables()
+    # Ordinary dirt: no Saturdays, 11 days shut at Christmas, guest orders and returns.
+    day, line = F.col("occurred_at"), F.pmod(F.xxhash64("customer_id", "occurred_at"), F.lit(100))
+    ordinary = tables["transactions"].withColumns(
+        {
+            "occurred_at": F.when(F.dayofweek(day) == 7, day - F.expr("interval 1 day")).otherwise(
+                day
+            ),
+            "category": F.replace("category", F.lit("category_3"), F.lit(CATEGORY)),
+        }
+    )
+    ordinary = ordinary.where(~day.between("2021-12-23", "2022-01-02"))
+    guests = ordinary.where(line < 5).withColumn("customer_id", F.lit(None).cast("bigint"))
+    returns = ordinary.where(line == 7).withColumn("amount", F.lit(-1.0))
+    tables["transactions"] = (
+        ordinary.union(guests).union(returns).withColumn("profit", F.col("amount") / 4)
+    )
+    tables["invited"] = tables["customers"].where("customer_id % 10 > 0").select("customer_id")
+    for name, frame in tables.items():
+        project.catalog.replace(name, frame)
+    project.write("specs/retailer.json", spec(repeats=1))
+    project.write("specs/every_key.json", EVERY_KEY)
+    assert project.dbt("build").success
+    return project
+
+
+def test_intervals_cover_the_planted_effects_and_naive_ones_do_not(project):
+    rows = project.rows(COMPARISON.read_text())
+    assert len(rows) == 9 and sum(row["covers"] for row in rows) >= 7
+    assert not any(row["naive_covers"] for row in rows)
+
+
+def test_ordinary_dirt_publishes_with_warnings_that_count_it(project):
+    assert project.rows("select distinct verdict from runs") == [("published with warnings",)]
+    checks = {
+        (row["check_name"], row["subject"]): row
+        for row in project.rows("select * from quality_checks")
+    }
+    ((guests,),) = project.rows("select count(*) from transactions where customer_id is null")
+    assert checks["rows_left_out", "transactions"]["observed"] == guests
+    for check in (
+        ("null_keys", "transactions.customer_id"),
+        ("negative_amounts", "transactions.amount"),
+        ("daily_volume", "transactions"),
+    ):
+        assert checks[check]["status"] == "warn"
+    assert checks["yesterday_loaded", "transactions"]["status"] == "skipped"
+
+
+def test_every_action_and_outcome_gets_a_row(project):
+    att = {
+        (r["action"], r["outcome"]): r
+        for r in project.rows("select * from att where analysis_name = 'every_key'")
+    }
+    assert len(att) == 3 * 6
+    assert "past the end of the data" in att["offer_01", "spend_600d"]["status_reason"]
+    assert (
+        att["never", "spend_90d"]["status"] == "not_estimable"
+        and att["never", "spend_90d"]["estimate"] is None
+    )
+    assert att["offer_01", "profit_90d"]["estimate"] == pytest.approx(
+        att["offer_01", "spend_90d"]["estimate"] / 4, rel=1e-3
+    )
+    assert project.rows(
+        "select count(*) from htt where analysis_name = 'every_key' and int(customer_id) % 10 = 0"
+    ) == [(0,)]
+
+
+def test_a_purchase_is_compared_with_active_customers_and_with_all_beside_it(project):
+    rows = project.rows(
+        "select * from att_by_method where action like 'first_purchase_in:it%' and outcome = 'orders_90d'"
+    )
+    methods = {row["method"]: row for row in rows}
+    assert set(methods) == {
+        "doubly_robust",
+        "ci_dml",
+        "naive",
+        "ci_po",
+        "doubly_robust_all_customers",
+    }
+    active, everyone = methods["doubly_robust"], methods["doubly_robust_all_customers"]
+    assert (active["action"], active["comparison"]) == (f"first_purchase_in:{CATEGORY}", "active")
+    assert active["n_control"] < everyone["n_control"] / 2
+    assert abs(active["estimate"]) < 3 * active["std_error"]
+
+
+def test_every_mart_has_rows_and_no_column_is_always_null(project):
+    marts = [
+        path.stem.removeprefix("liftmart_")
+        for path in (project.folder / "dbt_packages").glob("*/models/marts/*/*.sql")
+    ]
+    empty = set()
+    for mart in set(marts) - {"customer_scores", "trimmed_customers"}:
+        frame = project.catalog.read(mart)
+        counts = frame.select([F.count(name) for name in frame.columns]).collect()[0]
+        empty |= {
+            f"{mart}.{name}" for name, count in zip(frame.columns, counts, strict=True) if not count
+        }
+    assert len(marts) > 20 and empty <= {
+        "penalty_search.hyperparams",
+        "feature_balance.trimmed_taker_mean",
+        "overlap_summary.outcome",
+        "propensity_histogram.outcome",
+        "feature_balance.outcome",
+        "segment_effects.status_reason",
+    }
+
+
+def test_dbt_unit_tests_pin_the_window_edges(project):
+    # dbt looks for a unit test's model in the test's own package.
+    copy = shutil.copy(
+        INTEGRATION / "window_edges.yml", project.folder / "dbt_packages/liftmart/models"
+    )
+    build = project.dbt("test", "--select", "test_type:unit")
+    Path(copy).unlink()
+    assert build.success and len(build.statuses) == 5
+
+
+def test_nothing_after_as_of_changes_a_feature_and_a_long_gap_blocks(project):
+    def features(run):
+        query = "select customer_id, array_sort(map_entries(features)), attributes from liftmart_features"
+        return project.rows(
+            f"{query} where run_id = '{run}' and period = 'main' order by customer_id"
+        )
+
+    (project.folder / "specs" / "retailer.json").unlink()
+    before = project.rows(
+        "select * from att where analysis_name = 'every_key' order by action, outcome"
+    )
+    catalog, later = project.catalog, F.col("occurred_at") >= "2023-01-01"
+    lines = catalog.read("transactions").where(
+        ~F.col("occurred_at").between("2023-03-04", "2023-03-25")
+    )
+    changes = {
+        "amount": F.col("amount") * 3,
+        "customer_id": F.col("customer_id") + 500,
+        "category": F.concat("category", F.lit("!")),
+    }
+    catalog.replace(
+        "transactions",
+        lines.withColumns(
+            {name: F.when(later, new).otherwise(F.col(name)) for name, new in changes.items()}
+        ),
+    )
+    catalog.replace(
+        "events", catalog.read("events").withColumn("customer_id", F.col("customer_id") + 1)
+    )
+    customers = catalog.read("customers")
+    moved = customers.withColumns(
+        {"valid_from": F.lit("2023-01-01").cast("timestamp"), "region": F.lit("abroad")}
+    )
+    catalog.replace("customers", customers.union(moved))
+
+    assert project.dbt("run", "--select", "+liftmart_ledger").success
+    (blocked,) = project.rows("select * from runs where status = 'blocked'")
+    assert "no transactions for 22 days running, from 2023-03-04" in blocked["status_reason"]
+    assert project.rows("select * from att order by action, outcome") == before
+    assert len(features(blocked["run_id"])) > 8000 and features(blocked["run_id"]) == features(
+        before[0]["run_id"]
+    )
+
+
+def test_a_closures_seed_excuses_the_gap_and_a_user_can_make_a_check_blocking(project):
+    project.write("specs/every_key.json", EVERY_KEY | {"placebo": False})
+    project.write("seeds/liftmart_closures.csv", "First day;Last day\n04.03.2023;25.03.2023\n")
+    project.write("seeds/liftmart_checks.csv", "check_name,severity\nnegative_amounts,block\n")
+    assert project.dbt("run", "--select", "+liftmart_ledger").success
+    ((reason,),) = project.rows("select status_reason from runs order by finished_at desc limit 1")
+    assert reason.startswith("negative_amounts on") and "transaction_gap" not in reason

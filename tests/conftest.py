@@ -1,0 +1,106 @@
+"""One embedded Spark session and one dbt project for every test; each project gets a schema."""
+
+import csv
+import io
+import json
+import logging
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from typer.testing import CliRunner
+
+from liftmart.cli.main import app
+from liftmart.cli.scaffold import scaffold
+from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.session import open_session
+
+settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="session")
+def spark(home):
+    # These jobs are too short for Java's optimising compiler to pay for itself.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m")
+        return open_session(home, {"spark.sql.shuffle.partitions": "2"}, print)
+
+
+@dataclass
+class Build:
+    success: bool
+    statuses: dict[str, str]
+    messages: dict[str, str]
+    output: str
+
+
+@dataclass
+class Project:
+    folder: Path
+    catalog: Catalog
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+        return path
+
+    def dbt(self, *arguments):
+        from dbt.cli.main import dbtRunner
+
+        lines = []
+        runner = dbtRunner(
+            callbacks=[
+                lambda event: lines.append(event.info.msg) if event.info.level != "debug" else None
+            ]
+        )
+        place = ["--project-dir", str(self.folder), "--profiles-dir", str(self.folder)]
+        result = runner.invoke([*arguments, *place])
+        assert result.exception is None, result.exception
+        logging.getLogger().handlers.clear()
+        nodes = list(result.result)
+        return Build(
+            result.success,
+            {node.node.name: str(node.status) for node in nodes},
+            {node.node.name: node.message for node in nodes},
+            "\n".join(lines),
+        )
+
+    def liftmart(self, *arguments):
+        result = CliRunner().invoke(
+            app, [*map(str, arguments), "--project-dir", str(self.folder)], catch_exceptions=False
+        )
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    def csv(self, *arguments):
+        return list(csv.DictReader(io.StringIO(self.liftmart(*arguments, "--csv"))))
+
+    def rows(self, query):
+        self.catalog.spark.sql(f"use {self.catalog.schema}")
+        return self.catalog.spark.sql(query).collect()
+
+
+@pytest.fixture(scope="session")
+def new_project(spark, tmp_path_factory):
+    def make(schema, with_package=True):
+        folder = tmp_path_factory.mktemp(schema)
+        scaffold(folder)
+        profile = folder / "profiles.yml"
+        profile.write_text(profile.read_text().replace("schema: liftmart", f"schema: {schema}"))
+        if not with_package:
+            (folder / "packages.yml").unlink()
+            shutil.rmtree(folder / "dbt_packages")
+        (folder / "warehouse").mkdir()
+        spark.sql(f"create schema {schema}")
+        return Project(folder, Catalog(spark, schema))
+
+    return make

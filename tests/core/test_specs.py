@@ -1,0 +1,78 @@
+import json
+
+import jsonschema
+import pytest
+
+from liftmart.errors import SpecError
+from liftmart.spec.folder import read_specs
+from liftmart.spec.reading import json_schema, parse_spec
+
+TABLE = {"analysis_name": "a", "table": "t", "target_column": "y", "treatment_column": ["d"]}
+EVENT = {"analysis_name": "a", "as_of": "2017-07-01", "actions": [{"event": "joined"}]}
+
+
+def learner(algorithm, stage="outcome_model", **hyperparams):
+    return TABLE | {
+        "model_stages": [{"stage": stage, "algorithm": algorithm, "hyperparams": hyperparams}]
+    }
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        (TABLE | {"featurs": []}, "unknown key 'featurs'. Did you mean 'features'?"),
+        (
+            TABLE | {"trimming": {"alfa": 0.1}},
+            "trimming: unknown key 'alfa'. Did you mean 'alpha'?",
+        ),
+        (TABLE | {"trimming": {"alpha": "0.1"}}, "trimming.alpha: Input should be a valid number"),
+        (TABLE | {"weighting": {"estimand": "att"}}, "Did you mean 'ATT'?"),
+        (TABLE | {"model_stages": [{"stage": "outcome"}]}, "Did you mean 'outcome_model'?"),
+        (TABLE | {"treatment_column": [f"d{i}" for i in range(2001)]}, "past the limit of 2,000"),
+        ({"analysis_name": "a", "table": "t"}, "the key 'target_column' is required"),
+        (EVENT | {"as_of": "01/07/2017"}, "YYYY-MM-DD"),
+        (
+            EVENT | {"actions": [{"event": "a", "first_purchase_in": "b"}]},
+            "actions[0]: an action needs exactly one",
+        ),
+        (EVENT | {"placebo": {"shift_days": 100}}, "at least 395"),
+        (
+            learner("pyspark.mllib.regression.RidgeRegressionWithSGD"),
+            "spark.ml.regression.LinearRegression with",
+        ),
+        (learner("os.system"), "unknown algorithm"),
+        (learner("sklearn.utils.Bunch"), "has no estimator 'Bunch'"),
+        (learner("sklearn.svm.SVR", "propensity_model"), "a classifier that gives probabilities"),
+        (learner("sklearn.linear_model.Lasso", alpha=-1), "'alpha'"),
+        (learner("spark.ml.regression.GBTRegressor", maxDept=3), "Did you mean 'maxDepth'?"),
+        (learner("lightgbm", num_leaves=1.5), "a whole number"),
+    ],
+)
+def test_an_invalid_spec_names_the_file_and_the_cause(spec, words):
+    with pytest.raises(SpecError) as raised:
+        parse_spec(spec, "my.json")
+    assert str(raised.value).startswith("my.json: ") and words in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "spec", [TABLE, EVENT | {"placebo": True}, learner("ridge", penalty=[0.1, 1])]
+)
+def test_a_valid_spec_fits_the_json_schema_and_its_resolved_form_reads_back(spec):
+    jsonschema.validate(spec, json_schema())
+    parsed = parse_spec(spec, "my.json")
+    assert parse_spec(json.loads(parsed.model_dump_json()), "stored") == parsed
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(spec | {"other": 1}, json_schema())
+
+
+def test_one_bad_file_hides_no_other(tmp_path):
+    (tmp_path / "bom.json").write_text(json.dumps(TABLE | {"analysis_name": "会员"}), "utf-8-sig")
+    (tmp_path / "broken.json").write_text('{"analysis_name": "b",}')
+    (tmp_path / "huge.json").write_text(" " * 2_000_000)
+    (tmp_path / "repeats.json").write_text('{"table": "a", "table": "b"}')
+    for name in ("twin1", "twin2"):
+        (tmp_path / f"{name}.json").write_text(json.dumps(TABLE))
+    good, broken, huge, repeats, *twins = read_specs(tmp_path)
+    assert good.spec.analysis_name == "会员"
+    assert "line 1" in broken.error and "limit" in huge.error and "appears twice" in repeats.error
+    assert all("another spec has the analysis_name" in twin.error for twin in twins)

@@ -1,0 +1,114 @@
+"""Files as people save them give the same rows, or a message that names the cause."""
+
+from datetime import UTC, datetime
+
+import pyarrow.parquet as pq
+import pytest
+
+from liftmart.errors import DataError
+from liftmart.loading.column_types import Hints
+from liftmart.loading.prepare import Request, prepare
+
+HEADER = "customer_id,occurred_at,amount\n"
+CLEAN = HEADER + "007,2024-01-02,1234.5\n9223372036854775807,2024-01-13,-2\n"
+EXPECTED = [
+    {"customer_id": "007", "occurred_at": datetime(2024, 1, 2, tzinfo=UTC), "amount": 1234.5},
+    {
+        "customer_id": "9223372036854775807",
+        "occurred_at": datetime(2024, 1, 13, tzinfo=UTC),
+        "amount": -2,
+    },
+]
+
+
+@pytest.fixture
+def rows_of(tmp_path):
+    def read(content, table="transactions", **options):
+        path = tmp_path / "my [1].csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return pq.read_table(
+            prepare(Request(table, path, **options), tmp_path, {}).file
+        ).to_pylist()
+
+    return read
+
+
+def dated(first, second):
+    return CLEAN.replace("2024-01-02", first).replace("2024-01-13", second)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";").replace("1234.5", "1.234,50"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace("1234.5", '"$1,234.50"').replace(",-2", ",(2.00)"),
+        "Sales report\n\n" + CLEAN,
+        "Sales report,,\n,,\n" + CLEAN + ",,\n\n",
+        CLEAN.replace(HEADER, " Customer ID ,OCCURRED_AT,Amount\n"),
+        dated("02/01/2024", "13/01/2024"),
+        dated("1/2/24 0:00", "1/13/24 0:00"),
+        dated("02.01.2024", "13.01.2024"),
+        dated("2 Jan 2024", "13 Jan 2024"),
+        dated("20240102", "20240113"),
+        dated("2024-01-02T01:00:00+01:00", "2024-01-13T00:00:00Z"),
+    ],
+)
+def test_each_spelling_gives_the_same_rows(rows_of, content):
+    assert rows_of(content) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (dated("02/01/2024", "03/01/2024"), "--date-order"),
+        (dated("13/01/2024", "01/13/2024"), "is not a date"),
+        (CLEAN.replace(",", ";").replace("1234.5", "1,234"), "--decimal"),
+        (CLEAN.replace("1234.5", "twelve"), "'twelve' in column 'amount', data row 1"),
+        (CLEAN.replace("007", "1.23457E+18"), "spreadsheet has rounded"),
+        (CLEAN.replace("amount", "total"), "--rename OLD=amount"),
+        (CLEAN.replace("amount", "Customer_ID"), "twice"),
+        (CLEAN + "1,2024-01-02\n", "Line: 4"),
+        (CLEAN.replace("007", "é").encode("latin-1"), "not UTF-8"),
+        (HEADER, "no rows"),
+        ("", "is empty"),
+    ],
+)
+def test_an_ambiguous_or_broken_file_is_refused(rows_of, content, words):
+    with pytest.raises(DataError) as raised:
+        rows_of(content)
+    assert words in str(raised.value)
+
+
+def test_a_hint_settles_an_ambiguous_date(rows_of):
+    rows = rows_of(dated("02/01/2024", "03/01/2024"), hints=Hints(date_order="mdy"))
+    assert rows[0]["occurred_at"].month == 2
+
+
+def test_other_tables_get_their_types_from_their_values(rows_of):
+    rows = rows_of("zip,n,share,member,note\n01234,1,0.5,TRUE,None\n99999,NA,,false,a\n", "people")
+    assert rows == [
+        {"zip": "01234", "n": 1, "share": 0.5, "member": True, "note": "None"},
+        {"zip": "99999", "n": None, "share": None, "member": False, "note": "a"},
+    ]
+
+
+def test_rename_derive_and_lookup(rows_of, tmp_path):
+    products = tmp_path / "products.csv"
+    products.write_text("sku,Kind\n01,tea\n1,rice\n")
+    options = {
+        "renames": {"Who": "customer_id", "Kind": "category"},
+        "derived": {"amount": "Quantity*Price"},
+        "lookups": [(products, "sku")],
+    }
+    content = "Who,occurred_at,sku,Quantity,Price\n17850.0,2024-01-02,01,2,1.5\n"
+    (row,) = rows_of(content, **options)
+    assert (row["customer_id"], row["amount"], row["category"]) == ("17850", 3, "tea")
+
+
+def test_a_lookup_that_would_repeat_lines_is_refused(rows_of, tmp_path):
+    (tmp_path / "people.csv").write_text("customer_id,tier\n007,a\n007,b\n")
+    with pytest.raises(DataError, match="different rows"):
+        rows_of(CLEAN, lookups=[(tmp_path / "people.csv", "customer_id")])

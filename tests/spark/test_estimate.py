@@ -1,0 +1,204 @@
+"""`liftmart.estimate` on Spark."""
+
+from datetime import date, timedelta
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from pyspark.ml.classification import LogisticRegression
+from pyspark.ml.feature import VectorAssembler
+from pyspark.ml.regression import LinearRegression
+from pyspark.sql import functions as F
+from scipy.special import expit
+
+import liftmart
+from liftmart.in_memory import analyse_arrays
+from liftmart.passes.block import held_out
+from liftmart.spark import blocks
+
+SPEC = {
+    "analysis_name": "test",
+    "target_column": "y",
+    "treatment_column": "d",
+    "cross_fitting": {"repeats": 1},
+}
+
+
+@pytest.fixture(scope="module")
+def customers():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(3000, 3)), columns=["a", "b", "c"])
+    table["d"] = (rng.random(3000) < expit(table["a"] - 1)).astype(int)
+    table["y"] = (
+        2 * table["a"]
+        + np.abs(table["b"])
+        + table["d"] * (2 + 2 * table["c"])
+        + rng.normal(size=3000)
+    )
+    return table
+
+
+def headline(result):
+    (row,) = result.att.collect()
+    return row
+
+
+def effects(frame):
+    return frame.toPandas().set_index("customer_id")["effect"].sort_index()
+
+
+def test_order_partitions_and_the_way_blocks_are_read_change_nothing(spark, customers, monkeypatch):
+    first = liftmart.estimate(spark.createDataFrame(customers).coalesce(1), SPEC)
+    expected, expected_effects = headline(first), effects(first.htt)
+    assert abs(expected["estimate"] - 2) < 3 * expected["std_error"]
+    assert len(expected_effects) == expected["n_treated"] and expected_effects.std() > 1
+    shuffled = spark.createDataFrame(customers.sample(frac=1, random_state=1)).repartition(7)
+    monkeypatch.setattr(blocks, "DRIVER_CELLS", 0)
+    for through_spark in (False, True):
+        if through_spark:
+            monkeypatch.setattr(blocks, "_local_files", lambda frame: None)
+        else:
+            monkeypatch.setattr(blocks, "RESULTS_TO_DRIVER", 1)
+        again = liftmart.estimate(shuffled, SPEC)
+        monkeypatch.setattr(blocks, "RESULTS_TO_DRIVER", 8)
+        assert headline(again)["estimate"] == pytest.approx(
+            expected["estimate"], abs=0.001 * expected["std_error"]
+        )
+        assert effects(again.htt).to_dict() == pytest.approx(expected_effects.to_dict(), abs=1e-4)
+
+
+def test_columns_of_any_type_and_name_are_adjusted_for(spark):
+    rng = np.random.default_rng(0)
+    n = 6000
+    far, day, price, tier, flag, gap = rng.normal(size=(6, n))
+    table = pd.DataFrame(
+        {
+            "far `from` zero": 1e12 + far,
+            "joined.on": [date(2020, 1, 1) + timedelta(round(100 * d)) for d in day],
+            "价格 %s": [Decimal(f"{p:.2f}") for p in price],
+            "tier's": np.where(tier > 0, "gold", None),
+            "{flag}": flag > 0,
+            "gappy": np.where(gap > 0.5, rng.choice([np.nan, np.inf, -np.inf], n), 1.0),
+            "name": [f"person {i}" for i in range(n)],
+        }
+    )
+    confounding = far + day + price + 2 * (tier > 0) + 2 * (flag > 0) + 2 * (gap > 0.5)
+    took = rng.random(n) < expit(0.4 * confounding - 2)
+    table["d"] = np.where(np.arange(n) < 30, None, np.where(took, "Yes", "no"))
+    table["y"] = confounding + took + rng.normal(size=n)
+    table["patchy"] = table["y"].where(np.arange(n) % 10 > 0)
+    result = liftmart.estimate(
+        spark.createDataFrame(table), SPEC | {"target_column": ["y", "patchy"]}
+    )
+    rows = {row["outcome"]: row for row in result.att.collect()}
+    assert all(abs(row["estimate"] - 1) < 3 * row["std_error"] < 0.15 for row in rows.values())
+    assert rows["y"]["status"] == "ok" and rows["y"]["n_treated"] + rows["y"]["n_control"] == n - 30
+    assert rows["patchy"]["status_reason"] == "600 rows were left out because 'patchy' is missing."
+
+
+def test_each_value_is_compared_with_the_control_and_vast_text_is_named(spark):
+    frame = spark.range(150_000).select(
+        F.element_at(
+            F.lit(["none", "mail", "call"]), (F.pmod(F.hash("id"), F.lit(3)) + 1).cast("int")
+        ).alias("d"),
+        (F.col("id") % 50_000).cast("string").alias("street"),
+        F.randn(1).alias("noise"),
+    )
+    frame = frame.select(
+        "d", "street", (F.col("noise") + F.when(F.col("d") == "call", 5).otherwise(0)).alias("y")
+    )
+    rows = {
+        row["action"]: row
+        for row in liftmart.estimate(frame, SPEC | {"control_value": "none"}).att.collect()
+    }
+    assert {action: round(row["estimate"], 1) for action, row in rows.items()} == {
+        "call": 5,
+        "mail": 0,
+    }
+    assert rows["call"]["n_control"] == frame.where("d = 'none'").count()
+    assert (
+        rows["call"]["status"] == "caution"
+        and "'street' has 50,000 values" in rows["call"]["status_reason"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("keys", "error", "words"),
+    [
+        ({"id_column": "kind"}, liftmart.DataError, "Duplicate ids"),
+        (
+            {"features": ["aa"]},
+            liftmart.SpecError,
+            "features: there is no column 'aa'. Did you mean 'a'?",
+        ),
+        ({"features": ["y"]}, liftmart.SpecError, "a target"),
+        ({"treatment_column": "kind"}, liftmart.SpecError, "control_value"),
+        ({"target_column": "kind"}, liftmart.SpecError, "must hold numbers"),
+    ],
+)
+def test_a_spec_that_does_not_fit_the_table_is_refused(spark, customers, keys, error, words):
+    with pytest.raises(error) as raised:
+        liftmart.estimate(
+            spark.createDataFrame(customers.assign(kind=list("xyz") * 1000)), SPEC | keys
+        )
+    assert words in str(raised.value)
+
+
+def test_an_empty_table_is_not_estimable(spark, customers):
+    assert (
+        headline(liftmart.estimate(spark.createDataFrame(customers).limit(0), SPEC))["status"]
+        == "not_estimable"
+    )
+
+
+def test_spark_ml_linear_classes_match_mllib_on_the_shared_passes(spark, customers):
+    stages = [
+        {
+            "stage": "outcome_model",
+            "algorithm": "spark.ml.regression.LinearRegression",
+            "hyperparams": {"regParam": 0.5, "elasticNetParam": 0.0},
+        },
+        {
+            "stage": "propensity_model",
+            "algorithm": "spark.ml.classification.LogisticRegression",
+            "hyperparams": {"regParam": 0.05},
+        },
+    ]
+    x = customers[["a", "b", "c"]].to_numpy() * [1, 10, 0.1]
+    found = analyse_arrays(
+        x, customers["d"].to_numpy(), customers["y"].to_numpy(), {"model_stages": stages}
+    )
+    (block,), profile = found.blocks.blocks, found.fits.shared.profile
+    training = customers.assign(a=x[:, 0], b=x[:, 1], c=x[:, 2]).iloc[
+        block.arrays["row"][~held_out(block.group, found.study)[0]]
+    ]
+    frame = VectorAssembler(inputCols=["a", "b", "c"], outputCol="features").transform(
+        spark.createDataFrame(training)
+    )
+    theirs = {
+        "control_outcome": LinearRegression(labelCol="y", regParam=0.5).fit(frame.where("d = 0")),
+        "propensity": LogisticRegression(labelCol="d", regParam=0.05, tol=1e-9).fit(frame),
+    }
+    for stage, model in theirs.items():
+        units = 1 if stage == "propensity" else profile.outcomes.scale[0]
+        ours = found.fits.comparisons[0].of(stage).linear.coefficients[0, 1:] * units
+        assert ours == pytest.approx(model.coefficients.toArray() * profile.design.scale, abs=5e-4)
+
+
+def test_a_spark_ml_forest_fits_and_its_stored_models_score_new_customers(spark, customers):
+    forest = {
+        "stage": "outcome_model",
+        "algorithm": "spark.ml.regression.RandomForestRegressor",
+        "hyperparams": {"numTrees": 5, "featureSubsetStrategy": "all"},
+    }
+    frame = spark.createDataFrame(customers.reset_index())
+    result = liftmart.estimate(frame, SPEC | {"id_column": "index", "model_stages": [forest]})
+    row = headline(result)
+    assert abs(row["estimate"] - 2) < 3 * row["std_error"] < 0.4
+    newcomers = spark.createDataFrame(
+        [("low", 0.0, 0.0, -1.0), ("high", 0.0, 0.0, 1.0)], ["index", "a", "b", "c"]
+    )
+    assert effects(result.score(newcomers)).to_dict() == pytest.approx(
+        {"low": 0, "high": 4}, abs=0.6
+    )
