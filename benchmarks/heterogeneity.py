@@ -48,7 +48,8 @@ def false_claims(replications: int) -> None:
             claims += row["effects_vary"]
             rankings += row.get("autoc_ci_low", 0) > 0
     print(
-        f"Of {replications} with a constant effect, {claims} claim heterogeneity and {rankings} a positive AUTOC."
+        f"Of {replications} with a constant effect, {claims} claim heterogeneity and"
+        f" {rankings} a positive AUTOC."
     )
 
 

@@ -43,7 +43,8 @@ def main() -> None:
                 errors[method].append(found.method(method)["estimate"])
         print(scenario, {method: round(float(np.abs(e).mean()), 3) for method, e in errors.items()})
         print(
-            f"  both closed forms {closed_form / REPLICATIONS:.2f} s, ci_po {bootstrap / REPLICATIONS:.2f} s"
+            f"  both closed forms {closed_form / REPLICATIONS:.2f} s, ci_po"
+            f" {bootstrap / REPLICATIONS:.2f} s"
         )
 
 

@@ -9,9 +9,9 @@ import argparse
 import json
 from pathlib import Path
 
+from dbt.cli.main import dbtRunner
 from pyspark.sql import functions as F
 
-from dbt.cli.main import dbtRunner
 from examples.complete_journey.load import REQUESTS
 from liftmart.cli.output import print_table
 from liftmart.cli.project import open_catalog
@@ -27,7 +27,8 @@ RENAMES = {
     "StockCode": "product_id",
 }
 COVERAGE = """
-    select method, count(estimate) as intervals, count_if(0 between ci_low and ci_high) as cover_zero,
+    select method, count(estimate) as intervals,
+        count_if(0 between ci_low and ci_high) as cover_zero,
         avg(estimate) as mean_estimate, avg(n_treated) as mean_takers
     from att_by_method group by method order by method
 """

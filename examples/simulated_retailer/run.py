@@ -8,6 +8,7 @@ import json
 from pathlib import Path
 
 from dbt.cli.main import dbtRunner
+
 from examples.simulated_retailer.simulate import Retailer, spec
 from liftmart.cli.output import print_table
 from liftmart.cli.project import open_catalog
@@ -42,7 +43,8 @@ def main() -> None:
     print_table(results)
     covered, naive = (results.where(column).count() for column in ("covers", "naive_covers"))
     print(
-        f"\nOf {results.count()} intervals, {covered} cover the planted effect; {naive} naive ones do."
+        f"\nOf {results.count()} intervals, {covered} cover the planted effect; {naive}"
+        " naive ones do."
     )
 
 

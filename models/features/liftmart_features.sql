@@ -10,6 +10,8 @@ takings as ({{ liftmart.this_run('liftmart_takings') }}),
 
 actions as ({{ liftmart.this_run('liftmart_actions') }}),
 
+spans as (select explode(array('30d', 'lookback')) as name),
+
 contributions as (
     select /*+ broadcast(windows) */
         windows.period,
@@ -29,7 +31,7 @@ contributions as (
     from {{ ref('liftmart_stg_events') }} as events
     inner join windows
         on windows.lookback_start <= events.occurred_on and events.occurred_on < windows.as_of
-    cross join (select explode(array('30d', 'lookback')) as name) as spans
+    cross join spans
     where
         events.is_usable
         and (spans.name = 'lookback' or datediff(windows.as_of, events.occurred_on) <= 30)

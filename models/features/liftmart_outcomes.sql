@@ -19,7 +19,7 @@ orders as (
     inner join windows
         on windows.outcome_start <= lines.occurred_on and lines.occurred_on < windows.outcome_end
     where lines.is_usable
-    group by all
+    group by windows.period, lines.customer_id, lines.order_key, days_in
 ),
 
 totals as (
@@ -33,7 +33,7 @@ totals as (
         count(distinct if(orders.is_purchase, orders.order_key, null)) as n_orders
     from orders
     inner join horizons on orders.days_in < horizons.n_days
-    group by all
+    group by orders.period, orders.customer_id, horizons.n_days
 )
 
 select

@@ -17,7 +17,7 @@ visits as (
     from {{ ref('liftmart_stg_transactions') }} as lines
     inner join windows on lines.occurred_on < windows.as_of
     where lines.is_usable
-    group by all
+    group by windows.period, windows.lookback_days, lines.customer_id, lines.order_key, days_ago
 ),
 
 orders as (

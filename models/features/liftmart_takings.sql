@@ -7,6 +7,8 @@ population as ({{ liftmart.this_run('liftmart_population') }}),
 
 wanted as (select inline(actions) from run),
 
+looked_at as (select distinct purchase_column from wanted),
+
 dates as (
     select
         max(if(period = 'main', as_of, null)) as as_of,
@@ -38,7 +40,7 @@ acts as (
         purchases.labels[looked_at.purchase_column] as value,
         true as bought_that_day
     from purchases
-    cross join (select distinct wanted.purchase_column from wanted) as looked_at
+    cross join looked_at
     where looked_at.purchase_column is not null
     union all
     select

@@ -21,6 +21,8 @@ extent as (
     from closing_times
 ),
 
+shifts as (select explode(array('main', 'placebo')) as period),
+
 periods as (
     select
         run.lookback_days,
@@ -30,7 +32,7 @@ periods as (
         shifts.period,
         date_sub(run.as_of, if(shifts.period = 'main', 0, run.placebo_shift_days)) as as_of
     from run
-    cross join (select explode(array('main', 'placebo')) as period) as shifts
+    cross join shifts
     where shifts.period = 'main' or run.placebo_shift_days is not null
 )
 

@@ -21,7 +21,8 @@ open_days as (
     cross join run
     where
         size(filter(
-            run.closures, closed -> calendar.occurred_on between closed.first_day and closed.last_day
+            run.closures,
+            closed -> calendar.occurred_on between closed.first_day and closed.last_day
         )) = 0
 ),
 

@@ -4,7 +4,11 @@ with results as ({{ liftmart.this_run('liftmart_check_results') }}),
 summary as (
     select
         sort_array(collect_list(
-            if(status = 'fail' and is_blocking, concat(check_name, ' on ', subject, ': ', message), null)
+            if(
+                status = 'fail' and is_blocking,
+                concat(check_name, ' on ', subject, ': ', message),
+                null
+            )
         )) as blocks,
         sort_array(collect_list(
             if(

@@ -28,51 +28,52 @@ logs as (
 ),
 
 per_log as (
-    select inline(array(
+    select
+        inline(array(
         {% for count, column in [
             ('n_without_customer', "'customer_id'"),
             ('n_without_time', "'occurred_at'"),
             ('n_without_value', 'logs.value_name')
         ] %}
+                (
+                    'null_keys',
+                    concat(logs.source_name, '.', {{ column }}),
+                    logs.{{ count }} / logs.n_rows,
+                    format_string('%,d of %,d rows have none.', logs.{{ count }}, logs.n_rows)
+                ),
+            {% endfor %}
             (
-                'null_keys',
-                concat(logs.source_name, '.', {{ column }}),
-                logs.{{ count }} / logs.n_rows,
-                format_string('%,d of %,d rows have none.', logs.{{ count }}, logs.n_rows)
+                'rows_left_out', string(logs.source_name), cast(logs.n_left_out as double),
+                format_string(
+                    '%,d of %,d rows are left out: %,d have no customer, %,d no time and %,d no %s.',
+                    logs.n_left_out, logs.n_rows, logs.n_without_customer, logs.n_without_time,
+                    logs.n_without_value, logs.value_name
+                )
             ),
-        {% endfor %}
-        (
-            'rows_left_out', string(logs.source_name), cast(logs.n_left_out as double),
-            format_string(
-                '%,d of %,d rows are left out: %,d have no customer, %,d no time and %,d no %s.',
-                logs.n_left_out, logs.n_rows, logs.n_without_customer, logs.n_without_time,
-                logs.n_without_value, logs.value_name
-            )
-        ),
-        (
-            'failed_casts', string(logs.source_name), cast(logs.n_failed_casts as double),
-            format_string('%,d rows have an unreadable time or number.', logs.n_failed_casts)
-        ),
-        (
-            'repeated_lines', string(logs.source_name), cast(logs.n_repeated as double),
-            format_string('%,d rows repeat another. They are kept.', logs.n_repeated)
-        ),
-        if(logs.source_name = 'events', (
-            'events_cover_window', 'events',
-            cast(
-                greatest(datediff(windows.outcome_start, logs.last_day) - 1, 0)
-                + greatest(datediff(logs.first_day, windows.as_of), 0) as double
+            (
+                'failed_casts', string(logs.source_name), cast(logs.n_failed_casts as double),
+                format_string('%,d rows have an unreadable time or number.', logs.n_failed_casts)
             ),
-            format_string(
-                'Events run from %s to %s; the action window is %s to %s.',
-                string(logs.first_day), string(logs.last_day),
-                string(windows.as_of), string(date_sub(windows.outcome_start, 1))
-            )
-        ), (
-            'negative_amounts', 'transactions.amount', cast(logs.n_negative as double),
-            format_string('%,d lines are negative. They count as returns.', logs.n_negative)
-        ))
-    )) as (check_name, subject, observed, message)
+            (
+                'repeated_lines', string(logs.source_name), cast(logs.n_repeated as double),
+                format_string('%,d rows repeat another. They are kept.', logs.n_repeated)
+            ),
+            if(logs.source_name = 'events', (
+                'events_cover_window', 'events',
+                cast(
+                    greatest(datediff(windows.outcome_start, logs.last_day) - 1, 0)
+                    + greatest(datediff(logs.first_day, windows.as_of), 0) as double
+                ),
+                format_string(
+                    'Events run from %s to %s; the action window is %s to %s.',
+                    string(logs.first_day), string(logs.last_day),
+                    string(windows.as_of), string(date_sub(windows.outcome_start, 1))
+                )
+            ), (
+                'negative_amounts', 'transactions.amount', cast(logs.n_negative as double),
+                format_string('%,d lines are negative. They count as returns.', logs.n_negative)
+            ))
+        )) as (check_name, subject, observed, message)
     from logs
     cross join windows
 ),
@@ -88,26 +89,29 @@ customers as (
 conflicts as (select count_if(n_versions > 1) as n_customers from features),
 
 per_customers as (
-    select inline(array(
-        (
-            'duplicate_ids', 'customers.customer_id', cast(conflicts.n_customers as double),
-            format_string(
-                'Duplicate ids: %,d customers have conflicting rows in force at as_of.',
-                conflicts.n_customers
+    select
+        inline(array(
+            (
+                'duplicate_ids', 'customers.customer_id', cast(conflicts.n_customers as double),
+                format_string(
+                    'Duplicate ids: %,d customers have conflicting rows in force at as_of.',
+                    conflicts.n_customers
+                )
+            ),
+            (
+                'rows_left_out', 'customers', cast(customers.n_without_id as double),
+                format_string(
+                    '%,d rows have no customer_id and are left out.', customers.n_without_id
+                )
+            ),
+            (
+                'undated_attributes', 'customers', cast(customers.n_undated as double),
+                format_string(
+                    '%,d rows have no valid_from. An attribute that changed after as_of biases results.',
+                    customers.n_undated
+                )
             )
-        ),
-        (
-            'rows_left_out', 'customers', cast(customers.n_without_id as double),
-            format_string('%,d rows have no customer_id and are left out.', customers.n_without_id)
-        ),
-        (
-            'undated_attributes', 'customers', cast(customers.n_undated as double),
-            format_string(
-                '%,d rows have no valid_from. An attribute that changed after as_of biases results.',
-                customers.n_undated
-            )
-        )
-    )) as (check_name, subject, observed, message)
+        )) as (check_name, subject, observed, message)
     from customers
     cross join conflicts
     where customers.n_rows > 0

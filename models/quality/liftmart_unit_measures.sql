@@ -54,16 +54,17 @@ from layouts
 cross join run
 where run.kind = 'table' and layouts.id_column is not null
 union all
-select inline(array(
-    (
-        'null_keys', string(column_name), try_divide(n_missing, n_source_rows),
-        format_string('%,d of %,d rows have none.', n_missing, n_source_rows)
-    ),
-    (
-        'rows_left_out', string(column_name), cast(n_missing as double),
-        format_string('%,d rows with no %s are left out.', n_missing, column_name)
-    )
-)) as (check_name, subject, observed, message)
+select
+    inline(array(
+        (
+            'null_keys', string(column_name), try_divide(n_missing, n_source_rows),
+            format_string('%,d of %,d rows have none.', n_missing, n_source_rows)
+        ),
+        (
+            'rows_left_out', string(column_name), cast(n_missing as double),
+            format_string('%,d rows with no %s are left out.', n_missing, column_name)
+        )
+    )) as (check_name, subject, observed, message)
 from key_columns
 union all
 select

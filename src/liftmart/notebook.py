@@ -67,7 +67,8 @@ class Result:
         layout = table_layout(table, spec)
         if layout.duplicate_ids:
             raise DataError(
-                f"Duplicate ids: {layout.duplicate_ids:,} rows repeat another's {layout.id_column!r}."
+                f"Duplicate ids: {layout.duplicate_ids:,} rows repeat another's"
+                f" {layout.id_column!r}."
                 " The table must have one row per unit."
             )
         log.info("features: %s", ", ".join(layout.study.features))

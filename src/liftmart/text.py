@@ -9,7 +9,7 @@ def quoted(name: str) -> str:
 
 
 def literal(value: str) -> str:
-    """A Spark SQL string. A dollar is escaped too, because Spark substitutes ${...} inside strings."""
+    """A Spark SQL string. A dollar is escaped too, or Spark would substitute ${...} in it."""
     return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
 
 

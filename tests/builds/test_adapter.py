@@ -13,7 +13,8 @@ def model(dbt, session):
     dbt.config(materialized="incremental", partition_by="day")
     return session.createDataFrame([(2 if dbt.is_incremental else 1, "x")], "day int, value string")
 """
-OVERWRITE = """{{ config(materialized='incremental', incremental_strategy='insert_overwrite', partition_by='day') }}
+OVERWRITE = """{{ config(materialized='incremental',
+incremental_strategy='insert_overwrite', partition_by='day') }}
 select 'x' as value, {{ 2 if is_incremental() else 1 }} as day"""
 TABLE = "{{ config(materialized='table') }} select "
 CONTRACT = """
@@ -21,7 +22,8 @@ models:
   - name: documented
     config: {contract: {enforced: true}, persist_docs: {columns: true}}
     columns:
-      - {name: id, data_type: int, description: "The customer's id", constraints: [{type: not_null}]}
+      - {name: id, data_type: int, description: "The customer's id",
+         constraints: [{type: not_null}]}
 """
 
 

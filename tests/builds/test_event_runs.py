@@ -111,7 +111,8 @@ def test_every_action_and_outcome_gets_a_row(project):
 
 def test_a_purchase_is_compared_with_active_customers_and_with_all_beside_it(project):
     rows = project.rows(
-        "select * from att_by_method where action like 'first_purchase_in:it%' and outcome = 'orders_90d'"
+        "select * from att_by_method where action like 'first_purchase_in:it%' and outcome ="
+        " 'orders_90d'"
     )
     methods = {row["method"]: row for row in rows}
     assert set(methods) == {
@@ -161,7 +162,10 @@ def test_dbt_unit_tests_pin_the_window_edges(project):
 
 def test_nothing_after_as_of_changes_a_feature_and_a_long_gap_blocks(project):
     def features(run):
-        query = "select customer_id, array_sort(map_entries(features)), attributes from liftmart_features"
+        query = (
+            "select customer_id, array_sort(map_entries(features)), attributes from"
+            " liftmart_features"
+        )
         return project.rows(
             f"{query} where run_id = '{run}' and period = 'main' order by customer_id"
         )

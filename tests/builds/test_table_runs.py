@@ -82,7 +82,8 @@ def test_unsound_analyses_hold_back_no_other_under_dbt_run(project):
         assert words in found[name]["status_reason"] and words in build.messages["liftmart_verdict"]
     assert "adjusting for past, tier" in build.output
     assert project.rows(
-        "select status from quality_checks where analysis_name = 'doubled' and check_name = 'duplicate_ids'"
+        "select status from quality_checks where analysis_name = 'doubled' and check_name ="
+        " 'duplicate_ids'"
     ) == [("fail",)]
 
 

@@ -1,3 +1,4 @@
 -- Every published run's headline effect: one row for each run, action and outcome.
+    {{ liftmart.findings('estimates', history=true) }}
 {{ liftmart.findings('estimates', history=true) }}
 and found.finding.method = 'doubly_robust'

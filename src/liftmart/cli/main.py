@@ -169,7 +169,8 @@ def prune(
     from liftmart.warehouse import upkeep
 
     print(
-        f"Deleted the customer-level rows of {len(upkeep.prune(_catalog(project_dir, target), keep))} runs."
+        "Deleted the customer-level rows of"
+        f" {len(upkeep.prune(_catalog(project_dir, target), keep))} runs."
     )
 
 

@@ -19,11 +19,11 @@ def find_project(given: Path | None) -> Path:
 
 
 def open_catalog(project: Path, target: str | None) -> Catalog:
+    from dbt.config.runtime import load_profile
+    from dbt.flags import set_from_args
     from dbt_common.context import set_invocation_context
     from dbt_common.exceptions import DbtBaseException
 
-    from dbt.config.runtime import load_profile
-    from dbt.flags import set_from_args
     from liftmart.warehouse.session import open_session
 
     own = project if (project / "profiles.yml").exists() else Path.home() / ".dbt"

@@ -44,7 +44,7 @@ class _Summer(Generic[K]):
     weighers: dict[K, Weigh]
 
     def __call__(self, block: Block) -> dict[K, tuple[Array, Array]]:
-        totals = {}
+        totals: dict[K, tuple[Array, Array]] = {}
         keys = list(self.weighers)
         for first in range(0, len(keys), BATCH):
             batch = keys[first : first + BATCH]

@@ -1,6 +1,6 @@
 """How well the propensity and control-outcome models fit, and what they rely on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,7 +58,7 @@ class _Reviewer:
     def _importance(
         self, fit: TargetFit, x: Array, z: Array, values: Array, weight: Array
     ) -> list[Row]:
-        """The rise in held-out loss when a feature is shuffled, for the features the model leans on."""
+        """The rise in held-out loss when each feature that the model leans on is shuffled."""
         design, visible = self.profile.design, self.study.n_visible(fit.target.comparison)
         if not len(values) or not visible:
             return []
@@ -135,7 +135,10 @@ def _training_record(study: Study, profile: Profile, fit: TargetFit) -> dict[str
         for point in fit.grid
     ]
     trees = next((model for model in fit.refinements if isinstance(model, Trees)), None)
-    histories = {"linear": linear.losses, "trees": trees.losses if trees else []}
+    histories: dict[str, Sequence[tuple[float, float | None]]] = {
+        "linear": linear.losses,
+        "trees": trees.losses if trees else [],
+    }
     return {
         "penalty_search": search,
         "coefficients": [

@@ -84,7 +84,10 @@ def lacks_overlap(overlap: Overlap) -> bool:
 
 def no_overlap(study: Study, overlap: Overlap, balance: Balance) -> str:
     if study.keys.estimand == "ATE" and overlap.n_takers < 0.01 * overlap.n_controls:
-        return "No overlap for the ATE: most customers have almost no chance of acting. Ask for the ATT."
+        return (
+            "No overlap for the ATE: most customers have almost no chance of acting. Ask"
+            " for the ATT."
+        )
     feature, _ = balance.largest(balance.before)
     return (
         "No overlap: the features tell takers from controls almost perfectly, so no control can"
@@ -119,13 +122,15 @@ def doubts_about_comparison(study: Study, overlap: Overlap, balance: Balance) ->
         )
     if overlap.largest_control_share > CONTROL_SHARE_CAUTION:
         doubts.append(
-            f"Poor overlap: one control holds {overlap.largest_control_share:.0%} of the control weight."
+            f"Poor overlap: one control holds {overlap.largest_control_share:.0%} of the"
+            " control weight."
         )
     feature, gap = balance.largest(balance.after)
     noise = np.sqrt(1 / overlap.effective_takers + 1 / overlap.effective_controls)
     if gap > max(IMBALANCE_CAUTION, IMBALANCE_NOISE_ERRORS * noise):
         doubts.append(
-            f"After weighting, the arms still differ by {gap:.2f} standard deviations in {feature!r}."
+            f"After weighting, the arms still differ by {gap:.2f} standard deviations in"
+            f" {feature!r}."
         )
     clusters = min(overlap.taker_clusters, overlap.control_clusters)
     if study.keys.cluster_column and clusters < FEW_CLUSTERS:
@@ -157,7 +162,8 @@ def doubts_about_outcome(
         )
     if found.largest_share > ONE_UNIT_SHARE and found.n_treated >= FEW_TAKERS:
         doubts.append(
-            f"One extreme customer or cluster accounts for {found.largest_share:.0%} of the variance."
+            f"One extreme customer or cluster accounts for {found.largest_share:.0%} of"
+            " the variance."
         )
     return doubts
 

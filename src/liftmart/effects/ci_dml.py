@@ -53,7 +53,7 @@ def common_support(alpha: float | None) -> Steps[Support]:
     high = min(1 - alpha, *(float(span.high) for span in spans))
     support = Support(low, high, alpha)
 
-    def totals(rows: Rows) -> tuple[float, float]:
+    def totals(rows: Rows) -> tuple[Array, Array]:
         kept = support.keeps(rows.paper_propensity)
         return rows.took @ kept, rows.paper_propensity @ kept
 

@@ -38,7 +38,7 @@ class _Draw:
 
         comparison, penalty, draw = job
         design = self.fits.shared.profile.design
-        copies = np.ones(len(sample.took))
+        copies = np.ones(len(sample.took), np.intp)
         if draw:
             copies = np.searchsorted(
                 poisson.cdf(np.arange(12), 1), uniform(sample.group, 10**6 + draw)

@@ -87,14 +87,14 @@ def _estimate_outcome(
         details["heterogeneity"] = fit_heterogeneity(
             study, fits, shared.clusters, outcome, result.att, support
         )
-    found = yield from gather(details)
-    result.heterogeneity = found.get("heterogeneity")
+    detailed = yield from gather(details)
+    result.heterogeneity = detailed.get("heterogeneity")
     result.tables = {
-        "sensitivity": found["sensitivity"],
+        "sensitivity": detailed["sensitivity"],
         "segments": [
             {"segment": segment.name, "segment_value": level} | status.segment_row(estimate)
             for position, segment in enumerate(study.segments)
-            for level, estimate in zip(segment.levels, found[position], strict=True)
+            for level, estimate in zip(segment.levels, detailed[position], strict=True)
         ],
     }
     return result

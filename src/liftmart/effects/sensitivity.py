@@ -24,13 +24,13 @@ ONE_SIDED = float(ndtri(0.95))
 
 def _elements(rows: Rows, effect: float, taker_share: float) -> Array:
     """(3, rows): squared errors; nu2's debiased score; and its plain score, always positive."""
-    took, e = rows.took, rows.propensity
+    took, e, weight = rows.took, rows.propensity, np.add(*rows.arm_weights)
     if rows.study.keys.estimand == "ATE":
         error = np.where(took > 0, rows.y - rows.predicted("taker_outcome"), rows.residual)
-        weight, functional = sum(rows.arm_weights), 1 / e + 1 / (1 - e)
+        functional = 1 / e + 1 / (1 - e)
     else:
         error = rows.residual - took * effect
-        weight, functional = sum(rows.arm_weights) / taker_share, took / (1 - e) / taker_share**2
+        weight, functional = weight / taker_share, took / (1 - e) / taker_share**2
     return np.array([error**2, 2 * functional - weight**2, weight**2])
 
 

@@ -79,7 +79,7 @@ def summarise(blocks: Blocks, study: Study, fits: Fits, progress: Progress) -> S
     for key, found in heterogeneous.items():
         if found.tenths:
             found.tables["tenths"] = profiles.tenth_table(study, design, key[0], means[key])
-    findings = []
+    findings: list[Finding] = []
     for comparison in range(len(study.comparisons)):
         result = results.get(comparison)
         balance = Balance(study, design, comparison, means[comparison]) if result else None

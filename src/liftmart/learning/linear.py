@@ -7,6 +7,7 @@ a Gram matrix is kept per action.
 
 from collections.abc import Generator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -107,7 +108,9 @@ def _null_model(target: Target, basis: Eigenbasis, sums: dict[str, Array]) -> tu
 def _search(study: Study, target: Target, null: Descent, rows: Array) -> PenaltySearch:
     if target.family(study) == "linear":
         name, default = ("regParam", 0.0) if _follows_mllib(study, target) else ("penalty", None)
-        given = {point.get(name, default) for point in grid(target.learner(study).hyperparams)}
+        given: set[Any] = {
+            point.get(name, default) for point in grid(target.learner(study).hyperparams)
+        }
         if None not in given:
             first, *rest = sorted(given, reverse=True)
             return PenaltySearch(first, rest)
@@ -171,7 +174,7 @@ def _solve(
 
 
 def _mllib_weights(target: Target, sums: dict[str, Array], null: Descent, y_scale: float) -> Array:
-    """MLlib standardises within the training set, and divides a ridge penalty by the label's spread."""
+    """MLlib standardises by the training set, and divides a ridge penalty by the label's spread."""
     rows = np.maximum(sums["z"][:, :1], 2)
     variance = sums["zz"] / rows - (sums["z"] / rows) ** 2
     variance = np.where(variance > 1e-6, variance, 1.0)

@@ -1,4 +1,4 @@
-"""Walks a ladder of penalties, one warm-started fit after another, towards the least held-out loss."""
+"""Walks a ladder of penalties, one warm start after another, towards the least held-out loss."""
 
 from dataclasses import dataclass, field
 

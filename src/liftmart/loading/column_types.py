@@ -40,7 +40,10 @@ class ColumnTyper:
 
     def _ask(self, name: str, *aggregates: str) -> tuple[Any, ...]:
         """Aggregates over the column's distinct values, called v."""
-        values = f"select distinct {identifier(name)} as v from {self.rows} where lower({identifier(name)}) not in {NULLS}"
+        values = (
+            f"select distinct {identifier(name)} as v from {self.rows} where"
+            f" lower({identifier(name)}) not in {NULLS}"
+        )
         return self.database.sql(f"select {', '.join(aggregates)} from ({values})").fetchall()[0]
 
     def _refuse(self, name: str, value: str, problem: str) -> DataError:
@@ -135,10 +138,14 @@ class ColumnTyper:
                 raise self._refuse(
                     name,
                     marked,
-                    "could have a decimal mark or a thousands separator. Say which is the decimal mark with --decimal . or --decimal ,",
+                    (
+                        "could have a decimal mark or a thousands separator. Say which is the"
+                        " decimal mark with --decimal . or --decimal ,"
+                    ),
                 )
             readable = list(self._decimal_marks) if len(self._decimal_marks) == 1 else ["."]
-        return f"{spellings.number(value, readable[0])}::{'bigint' if is_whole and not required else 'double'}"
+        kind = "bigint" if is_whole and not required else "double"
+        return f"{spellings.number(value, readable[0])}::{kind}"
 
     def _time(self, name: str, value: str, required: bool) -> str | None:
         (sample,) = self._ask(name, "min_by(v, hash(v), 300)")
@@ -170,10 +177,14 @@ class ColumnTyper:
                 raise self._refuse(
                     name,
                     misfit,
-                    "is not a date, or is not written like the others. 2024-01-31 14:30 always works.",
+                    (
+                        "is not a date, or is not written like the others. 2024-01-31 14:30"
+                        " always works."
+                    ),
                 )
             self.notes.append(
-                f"Column {name!r} is loaded as text, because {misfit!r} is not a date like the others."
+                f"Column {name!r} is loaded as text, because {misfit!r} is not a date like"
+                " the others."
             )
             return None
         differ = " or ".join(f"{readings[readable[0]]} != {readings[other]}" for other in readable)
@@ -184,7 +195,10 @@ class ColumnTyper:
                 raise self._refuse(
                     name,
                     ambiguous,
-                    "could have the day or the month first. Write dates as 2024-01-31, or say which with --date-order dmy or mdy.",
+                    (
+                        "could have the day or the month first. Write dates as 2024-01-31, or say"
+                        " which with --date-order dmy or mdy."
+                    ),
                 )
         elif len(readable) == 1:
             self._date_orders.add(readable[0])
@@ -192,7 +206,7 @@ class ColumnTyper:
 
 
 def _formats_seen(order: str, sample: list[str], required: bool, is_stated: bool) -> list[str]:
-    """The order's spellings that some sampled value has, since trying them all on every row is slow."""
+    """The order's spellings that a sampled value has: trying them all on every row is slow."""
     dates = DATE_ORDERS[order] + (["%Y%m%d"] if required and order == "ymd" else [])
     # A two-digit year first is so rare that it has to be asked for.
     dates = [date for date in dates if is_stated or not date.startswith("%y")]

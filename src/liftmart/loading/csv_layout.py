@@ -43,7 +43,7 @@ def csv_layout(path: Path) -> CsvLayout:
         raise DataError(f"{path.name} is empty.")
 
     def fit(delimiter: str) -> tuple[bool, int, int]:
-        """The right delimiter splits the most rows, the header among them, into the same number of cells."""
+        """The right delimiter splits the most rows into the same number of cells."""
         width, rows = (
             Counter(len(row) for row in tables[delimiter] if _filled(row)).most_common(1)[0]
             if any(map(_filled, tables[delimiter]))

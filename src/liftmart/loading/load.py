@@ -56,7 +56,8 @@ def load(catalog: Catalog, request: Request, append: bool, scratch: Path) -> Pre
             for old in loaded
         ):
             raise DataError(
-                f"{request.path.name} is already loaded into {name}; appending it would count its rows twice."
+                f"{request.path.name} is already loaded into {name}; appending it would count"
+                " its rows twice."
             )
         _check_same_columns(request, file, types)
         storage.put(str(file), catalog.location(name) or "", file.name)
@@ -72,11 +73,13 @@ def _check_same_columns(request: Request, file: Path, types: dict[str, str]) -> 
     wanted = {name.lower(): kind for name, kind in types.items()}
     if differing := sorted(given.keys() ^ wanted.keys()):
         raise DataError(
-            f"{request.path.name} and {request.table} must have the same columns; only one has {differing}."
+            f"{request.path.name} and {request.table} must have the same columns; only one has"
+            f" {differing}."
         )
     for name, kind in wanted.items():
         if given[name] != kind:
             raise DataError(
-                f"Column {name!r} is {kind} in {request.table} but {given[name]} in {request.path.name}. Load"
+                f"Column {name!r} is {kind} in {request.table} but {given[name]} in"
+                f" {request.path.name}. Load"
                 " all the files together from one folder, or convert it with --derive."
             )

@@ -75,7 +75,10 @@ def prepare(request: Request, folder: Path, types: dict[str, str]) -> Prepared:
                 f"{request.path.name} can't be loaded: {str(error).split('LINE ')[0].strip()}"
             ) from None
         # A sum of hashes ignores the order of the rows, and adds up over appended files.
-        summary = f"select count(*), coalesce(sum(hash(row_of_file)), 0) from read_parquet({text(str(written))}) as row_of_file"
+        summary = (
+            "select count(*), coalesce(sum(hash(row_of_file)), 0) from"
+            f" read_parquet({text(str(written))}) as row_of_file"
+        )
         n_rows, rows_hash = database.sql(summary).fetchall()[0]
     if not n_rows:
         raise DataError(f"{request.path.name} has no rows.")
@@ -119,14 +122,17 @@ def _join(
 
     columns = ", ".join(map(identifier, added))
     database.execute(
-        f"create table {lookup}_rows as select distinct {as_key(right)} as lookup_key, {columns} from {lookup}"
+        f"create table {lookup}_rows as select distinct {as_key(right)} as lookup_key,"
+        f" {columns} from {lookup}"
     )
     repeated = database.sql(
-        f"select min(lookup_key) from (select lookup_key from {lookup}_rows group by all having count(*) > 1)"
+        f"select min(lookup_key) from (select lookup_key from {lookup}_rows group by all"
+        " having count(*) > 1)"
     )
     if example := repeated.fetchall()[0][0]:
         raise DataError(
-            f"--lookup {file} has different rows for the {key} {example!r}, which would repeat lines."
+            f"--lookup {file} has different rows for the {key} {example!r}, which would"
+            " repeat lines."
         )
     joined = f"{view} left join {lookup}_rows on {as_key(left)} = lookup_key"
     database.execute(f"create view {lookup}_joined as select * exclude (lookup_key) from {joined}")
@@ -143,11 +149,12 @@ def _shape(database: DuckDBPyConnection, request: Request, view: str) -> None:
     for old in request.renames:
         _find(database, request, view, old, "--rename")
     columns = {name: request.new_name(name) for name in database.table(view).columns}
-    final = {}
+    final: dict[str, tuple[str, str]] = {}
     for old, new in columns.items():
         if final.setdefault(loosely(new), (old, new))[0] != old:
             raise DataError(
-                f"Two columns would both be called {new!r}. Rename {final[loosely(new)][0]!r} or {old!r}."
+                f"Two columns would both be called {new!r}. Rename {final[loosely(new)][0]!r}"
+                f" or {old!r}."
             )
     taken = {name.lower() for name in columns}
     aliases = [
@@ -169,6 +176,7 @@ def _check_raw_table(database: DuckDBPyConnection, request: Request) -> None:
     for name in REQUIRED_COLUMNS.get(request.table, ()):
         if name not in columns:
             raise DataError(
-                f"{request.table} needs the column {name}, and {request.path.name} has {', '.join(columns[:30])}."
+                f"{request.table} needs the column {name}, and {request.path.name} has"
+                f" {', '.join(columns[:30])}."
                 f" Map one with --rename OLD={name}, or compute it with --derive '{name}=...'."
             )

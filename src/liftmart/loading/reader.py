@@ -68,7 +68,10 @@ def read(
     files = data_files(path)
     try:
         if _is_parquet(files[0]):
-            source = f"read_parquet([{', '.join(map(_exactly, files))}], union_by_name = true, hive_partitioning = {path.is_dir()})"
+            source = (
+                f"read_parquet([{', '.join(map(_exactly, files))}], union_by_name = true,"
+                f" hive_partitioning = {path.is_dir()})"
+            )
             database.execute(
                 f"create view {view} as select {for_spark(database, source)} from {source}"
             )
@@ -119,7 +122,8 @@ def _read_text(
         types = ", ".join(f"c{i}: 'varchar'" for i in range(len(layout.names)))
         source = (
             f"read_csv({_exactly(file)}, auto_detect = false, header = false, skip = {layout.skip},"
-            f" delim = {text(layout.delimiter)}, quote = '\"', escape = '\"', columns = {{{types}}})"
+            f" delim = {text(layout.delimiter)}, quote = '\"', escape = '\"', columns ="
+            f" {{{types}}})"
         )
         is_header = " and ".join(
             f"coalesce({cell} = {text(name)}, false)"

@@ -7,7 +7,8 @@ _SIGNED = r"[-+]?"
 _SPACE = r"[ '’\x{00a0}\x{202f}]"  # noqa: RUF001
 NUMBER_PATTERNS = {
     ".": _SIGNED
-    + rf"((\d+|[1-9]\d{{0,2}}((,\d\d)*,\d{{3}}|(,\d{{3}})+|({_SPACE}\d{{3}})+))(\.\d*)?|\.\d+)([eE][-+]?\d+)?",
+    + rf"((\d+|[1-9]\d{{0,2}}((,\d\d)*,\d{{3}}|(,\d{{3}})+|({_SPACE}\d{{3}})+))"
+    + r"(\.\d*)?|\.\d+)([eE][-+]?\d+)?",
     ",": _SIGNED
     + rf"((\d+|[1-9]\d{{0,2}}((\.\d{{3}})+|({_SPACE}\d{{3}})+))(,\d*)?|,\d+)([eE][-+]?\d+)?",
 }
@@ -71,7 +72,10 @@ def moment(cell: str, formats: list[str]) -> str:
     )
     # %Y also accepts "17", as the year 17.
     written = [
-        f"case when year(try_strptime({cell}, {text(spelling)})) >= 1000 then try_strptime({cell}, {text(spelling)})::timestamptz end"
+        (
+            f"case when year(try_strptime({cell}, {text(spelling)})) >= 1000 then"
+            f" try_strptime({cell}, {text(spelling)})::timestamptz end"
+        )
         for spelling in formats
     ]
     return f"coalesce({', '.join([iso, *written])})"

@@ -150,7 +150,8 @@ def _unavailable(window: Row, horizon: int, n_rows: int) -> str | None:
     last_day = window["outcome_start"].toordinal() + horizon - 1
     if last_day > window["data_complete_through"].toordinal():
         return (
-            f"The {horizon}-day horizon runs to {window['as_of'].fromordinal(last_day)}, past the end"
+            f"The {horizon}-day horizon runs to {window['as_of'].fromordinal(last_day)},"
+            " past the end"
             f" of the data on {window['data_complete_through']}."
         )
     return None

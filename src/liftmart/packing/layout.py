@@ -44,6 +44,10 @@ class Layout(Stored):
     missing_values: dict[str, int] = {}  # in a table's id, treatment and outcome columns
 
     @property
+    def feature_columns(self) -> list[str]:
+        return [number.name for number in self.numbers] + [text.name for text in self.texts]
+
+    @property
     def n_blocks(self) -> int:
         width = len(self.study.features) + len(self.study.comparisons) + 1
         rows = min(MAX_BLOCK_ROWS, max(2_000, BLOCK_CELLS // width))

@@ -25,9 +25,7 @@ def score_customers(
     layout, table = stages.layout, Table(customers)
     if not models:
         raise DataError("This analysis has no model of customer effects to score with.")
-    needed = (
-        [column.name for column in (*layout.numbers, *layout.texts)] + layout.sparse + layout.window
-    )
+    needed = layout.feature_columns + layout.sparse + layout.window
     missing = [name for name in [layout.id_column, *needed] if name and name not in table.types]
     if missing:
         raise DataError(

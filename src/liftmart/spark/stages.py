@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -46,9 +46,13 @@ BLOCK_FILE_OPTIONS = {
 }
 
 
+def struct(schema: str) -> StructType:
+    return cast(StructType, StructType.fromDDL(schema))
+
+
 def local_frame(spark: SparkSession, rows: Iterable[tuple[Any, ...]], schema: str) -> DataFrame:
     """A small DataFrame, made through Arrow so that no Python worker has to start."""
-    empty = to_arrow_schema(StructType.fromDDL(schema), timezone="UTC")
+    empty = to_arrow_schema(struct(schema), timezone="UTC")
     table = pa.Table.from_pylist([dict(zip(empty.names, row, strict=True)) for row in rows], empty)
     return spark.createDataFrame(table, schema).coalesce(1)
 

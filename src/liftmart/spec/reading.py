@@ -38,7 +38,7 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def parse_spec(content: dict[str, Any], source: str) -> Spec:
     """Validate as the kind of spec with which the content has most keys in common."""
-    kinds: tuple[type[TableSpec], type[EventSpec]] = (TableSpec, EventSpec)
+    kinds: list[type[Spec]] = [TableSpec, EventSpec]
     kind = max(kinds, key=lambda kind: len(content.keys() & kind.model_fields.keys()))
     try:
         return kind.model_validate(content)

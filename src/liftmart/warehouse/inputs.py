@@ -41,7 +41,8 @@ class Inputs:
             ).collect()
             known = [row[1] for row in tables if not row[1].startswith("liftmart_")]
             raise SpecError(
-                f"{key}: there is no table or model {name!r}.{nearest(name, known)} Load one with liftmart load."
+                f"{key}: there is no table or model {name!r}.{nearest(name, known)} Load one"
+                " with liftmart load."
             )
         return relation
 
@@ -69,7 +70,7 @@ class Inputs:
         }
 
     def check(self, spec: Spec) -> list[str]:
-        """Raise SpecError unless the spec fits. Returns the relations that it reads, its own first."""
+        """Raise SpecError unless the spec fits. Returns the tables it reads, its own first."""
         if isinstance(spec, TableSpec):
             relation = self.named_relation(spec.table, "table")
             table_roles(Table(self.catalog.spark.table(relation)), spec)
@@ -95,7 +96,8 @@ class Inputs:
             for name in filter(None, names):
                 if "customers" not in raw:
                     raise SpecError(
-                        f"{key}: {name!r} must be a column of the table customers, which is not loaded."
+                        f"{key}: {name!r} must be a column of the table customers, which is"
+                        " not loaded."
                     )
                 raw["customers"].resolve(name, key)
         relations = [self._places("raw")[name] for name in raw]

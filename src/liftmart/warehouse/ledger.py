@@ -5,10 +5,9 @@ from datetime import date, datetime
 from functools import cached_property
 
 from pyspark.sql import DataFrame
-from pyspark.sql.types import StructType
 
 from liftmart.errors import LiftmartError
-from liftmart.spark.stages import local_frame
+from liftmart.spark.stages import local_frame, struct
 from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.run_table import RunTable
 
@@ -51,7 +50,7 @@ class Ledger:
     @cached_property
     def _table(self) -> RunTable:
         table = RunTable(self.catalog, "liftmart_ledger", key="commit_number")
-        table.ensure(StructType.fromDDL(SCHEMA))  # type: ignore[arg-type]
+        table.ensure(struct(SCHEMA))
         return table
 
     @cached_property

@@ -40,7 +40,8 @@ def _relocate(spark: SparkSession, metastore: Path, old: str, new: str) -> None:
     for table, column in PATH_COLUMNS:
         if connection.getMetaData().getTables(None, None, table, None).next():
             update = connection.prepareStatement(
-                f"update {table} set {column} = cast(? as varchar(2000)) || substr({column}, {len(old) + 1})"
+                f"update {table} set {column} = cast(? as varchar(2000)) || substr({column},"
+                f" {len(old) + 1})"
                 f" where locate(cast(? as varchar(2000)), {column}) = 1"
             )
             update.setString(1, new)

@@ -1,13 +1,13 @@
 """Decides what this build has to do: one row for each analysis and as_of."""
 
+from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from typing import Any
 
 from pyspark.sql import DataFrame
-from pyspark.sql.types import StructType
 
 from liftmart.errors import SpecError, describe
-from liftmart.spark.stages import local_frame
+from liftmart.spark.stages import local_frame, struct
 from liftmart.spec.analyses import EventSpec, Spec
 from liftmart.spec.folder import SpecFile, read_specs
 from liftmart.warehouse import upkeep
@@ -47,7 +47,7 @@ def plan(catalog: Catalog, inputs_model: DataFrame) -> DataFrame:
         run["is_pending"] = not run.get("error") and run["run_id"] not in finished
         run["reference_run_id"] = _reference(ledger, run)
     upkeep.remove_abandoned(catalog, ledger, {run["run_id"] for run in runs})
-    names = StructType.fromDDL(SCHEMA).names  # type: ignore[attr-defined]
+    names = struct(SCHEMA).names
     return local_frame(catalog.spark, [tuple(map(run.get, names)) for run in runs], SCHEMA)
 
 
@@ -67,7 +67,9 @@ def _runs(file: SpecFile, inputs: Inputs) -> list[Run]:
         shared["error"] = (
             f"{file.file}: {error}" if isinstance(error, SpecError) else describe(error)
         )
-    dates: list[Any] = file.spec.as_of if isinstance(file.spec, EventSpec) else [None]
+    dates: Sequence[date | None] = [None]
+    if isinstance(file.spec, EventSpec):
+        dates = file.spec.as_of
     runs = []
     for as_of in dates:
         spec = (
@@ -120,7 +122,7 @@ def _resolved(spec: Spec, inputs: Inputs) -> Run:
 
 
 def _reference(ledger: Ledger, run: Run) -> str | None:
-    """The published run whose features this one's are compared with: the latest that is not later."""
+    """The latest published run that is not later than this one; their features are compared."""
     earlier = {
         as_of or date.min: event.run_id
         for (name, as_of), event in ledger.current.items()

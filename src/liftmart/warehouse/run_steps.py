@@ -68,7 +68,8 @@ def layouts(units: Units, windows: DataFrame, actions: DataFrame) -> DataFrame:
             }
             main = found["main"].study
             announce(
-                f"{run['analysis_name']}: {len(listed)} actions, {main.n_rows:,} customers, {len(main.features):,} features"
+                f"{run['analysis_name']}: {len(listed)} actions, {main.n_rows:,} customers,"
+                f" {len(main.features):,} features"
             )
         else:
             found = {
@@ -76,14 +77,15 @@ def layouts(units: Units, windows: DataFrame, actions: DataFrame) -> DataFrame:
                     units.table("main"), TableSpec.model_validate_json(run["spec"])
                 )
             }
-            names = [column.name for column in (*found["main"].numbers, *found["main"].texts)]
+            names = found["main"].feature_columns
             more = (
                 f" and {len(names) - LISTED_FEATURES:,} more"
                 if len(names) > LISTED_FEATURES
                 else ""
             )
             announce(
-                f"{run['analysis_name']}: adjusting for {', '.join(names[:LISTED_FEATURES]) or 'nothing'}{more}."
+                f"{run['analysis_name']}: adjusting for"
+                f" {', '.join(names[:LISTED_FEATURES]) or 'nothing'}{more}."
                 " Each must have been measured before the action."
             )
     rows = [

@@ -49,7 +49,8 @@ class RunTable:
         # so that the real name never has only some of them.
         staged = self.catalog.qualified(self.catalog.stage(self.name)) if self._folders() else None
         self.catalog.spark.sql(
-            f"create table {staged or self.catalog.qualified(self.name)} ({_declared(fields)}, {self.key} string)"
+            f"create table {staged or self.catalog.qualified(self.name)} ({_declared(fields)},"
+            f" {self.key} string)"
             f" using parquet partitioned by ({self.key}) location {literal(self.folder)}"
         )
         if staged:

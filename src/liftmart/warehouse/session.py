@@ -17,6 +17,7 @@ from liftmart.errors import LiftmartError, describe
 from liftmart.warehouse.metastore import embedded_metastore
 
 LOCK_WAIT_SECONDS = 600
+METASTORE_URL = "spark.hadoop.javax.jdo.option.ConnectionURL"
 SETTINGS = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
@@ -77,7 +78,8 @@ def _start(folder: Path, settings: dict[str, str]) -> SparkSession:
         return SparkSession.builder.config(map={**SETTINGS, **settings}).getOrCreate()
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise LiftmartError(
-            "Spark needs Java 17 or later: install it from adoptium.net, or with your package manager."
+            "Spark needs Java 17 or later: install it from adoptium.net, or with your"
+            " package manager."
         )
     ours = SETTINGS | SERVER_SETTINGS
     if settings.get("spark.master", "local").split("[")[0] == "local":
@@ -86,7 +88,7 @@ def _start(folder: Path, settings: dict[str, str]) -> SparkSession:
     try:
         with _output_to(folder / "spark.log"):
             spark = SparkSession.builder.config(map={**ours, **settings}).getOrCreate()
-        if "spark.hadoop.javax.jdo.option.ConnectionURL" in ours:
+        if METASTORE_URL in ours:
             with embedded_metastore(spark, folder):
                 spark.sql("show schemas").collect()
     except Exception as error:
@@ -125,13 +127,13 @@ def _embedded(folder: Path) -> dict[str, str]:
         "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",
         "spark.sql.warehouse.dir": str(folder / "data"),
         "spark.hadoop.hive.exec.scratchdir": str(scratch / "hive"),
-        "spark.hadoop.javax.jdo.option.ConnectionURL": f"jdbc:derby:{folder / 'metastore'};create=true",
+        METASTORE_URL: f"jdbc:derby:{folder / 'metastore'};create=true",
     }
 
 
 @contextmanager
 def _output_to(log: Path) -> Iterator[None]:
-    """A JVM started in here inherits the log as its output, so none of it reaches the terminal."""
+    """A JVM started in here inherits the log as its output, and so leaves the terminal alone."""
     sys.stdout.flush()
     saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
     try:

@@ -52,7 +52,7 @@ def withdraw(catalog: Catalog, run: str, reason: str) -> Event:
 def prune(catalog: Catalog, keep: int) -> set[str]:
     """Delete customer-level rows, except for the last `keep` runs of each analysis and as_of."""
     ledger = Ledger(catalog)
-    withdrawn, seen, kept = ledger.runs_that_were("withdrawn"), Counter[object](), set()
+    withdrawn, seen, kept = ledger.runs_that_were("withdrawn"), Counter[object](), set[str]()
     for event in reversed(ledger.events):
         if (
             event.event == "published"

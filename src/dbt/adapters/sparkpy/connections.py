@@ -6,18 +6,18 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from dbt_common.events.functions import fire_event
-from dbt_common.events.types import Note
-from dbt_common.exceptions import DbtRuntimeError
-from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, Row, SparkSession
-
 from dbt.adapters.contracts.connection import Connection, ConnectionState
 from dbt.adapters.spark.connections import (
     SparkConnectionManager,
     SparkConnectionMethod,
     SparkCredentials,
 )
+from dbt_common.events.functions import fire_event
+from dbt_common.events.types import Note
+from dbt_common.exceptions import DbtRuntimeError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, Row, SparkSession
+
 from liftmart.errors import LiftmartError
 from liftmart.text import literal
 from liftmart.warehouse.progress import log
@@ -118,5 +118,5 @@ class SparkPyConnectionManager(SparkConnectionManager):
         if connection.state != ConnectionState.OPEN:
             assert isinstance(connection.credentials, SparkPyCredentials)
             connection.handle = SessionHandle(connection.credentials.session())
-            connection.state = ConnectionState.OPEN  # type: ignore[assignment]
+            connection.state = ConnectionState.OPEN
         return connection

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from dbt_common.contracts.constraints import ConstraintType
-
 from dbt.adapters.base import BaseRelation, PythonJobHelper, available
 from dbt.adapters.base.impl import ConstraintSupport
 from dbt.adapters.spark import SparkAdapter
+from dbt_common.contracts.constraints import ConstraintType
+
 from dbt.adapters.sparkpy.connections import SparkPyConnectionManager
 from dbt.adapters.sparkpy.project import ProjectBridge
 from dbt.adapters.sparkpy.python_models import SessionJobHelper

@@ -5,11 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from dbt.adapters.base import BaseRelation
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 import liftmart
-from dbt.adapters.base import BaseRelation
 from dbt.adapters.sparkpy.python_models import call_model, plain_errors
 from liftmart.spec.analyses import EventSpec
 from liftmart.spec.folder import SpecFile, read_specs
@@ -80,7 +80,7 @@ class ProjectBridge:
         return ".".join(map(quoted, name.split(".") if "." in name else [schema, name]))
 
     def columns(self, relation: str) -> dict[str, tuple[str, str]]:
-        """Each column's name and type, by its name in lower case. Empty if there is no such table."""
+        """Each column's name and type, by its name in lower case. Empty if there's no table."""
         spark = self._config.credentials.session()
         if not spark.catalog.tableExists(relation):
             return {}

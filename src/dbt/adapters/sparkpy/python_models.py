@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from dbt.adapters.base import PythonJobHelper
 from dbt_common.exceptions import DbtRuntimeError
 from pyspark.sql import DataFrame, SparkSession
 
-from dbt.adapters.base import PythonJobHelper
 from dbt.adapters.sparkpy.connections import SparkPyCredentials
 from liftmart.errors import LiftmartError
 

@@ -1,0 +1,18 @@
+"""Stand-ins for the package's macros, so that sqlfluff lints the models without starting Spark."""
+
+from collections.abc import Callable
+from typing import Any
+
+
+def _gives(value: Any) -> Callable[..., Any]:
+    return lambda *arguments, **keywords: value
+
+
+this_run = calendar = gaps = volume_changes = commonest_values = drift = _gives(
+    "select * from t where true"
+)
+findings = _gives("select * from found\nwhere true")
+typed = failed_cast = text_map = hours_awaited = minutes_behind = contract_columns = _gives("a")
+readable = _gives({"from": "t", "columns": {}})
+raw_relation = attribute_names = population_selects = _gives("")
+input_rows = _gives("('a', 'b', 'c')")

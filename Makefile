@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+DEMO := build/demo
+
+.PHONY: demo retailer test lint prerequisites
+
+demo: .venv/installed-demo
+	@rm -rf $(DEMO)
+	@"$(BIN)/liftmart" init $(DEMO) > /dev/null
+	@cp examples/complete_journey/specs/* $(DEMO)/specs/
+	@"$(BIN)/python" examples/complete_journey/load.py $(DEMO)
+	@cd $(DEMO) && "$(BIN)/dbt" build
+	@echo 'To look further: . .venv/bin/activate && cd $(DEMO) && liftmart sql "select * from att"'
+
+retailer: .venv/installed-demo
+	"$(BIN)/python" -m examples.simulated_retailer.run build/retailer
+
+test: lint
+	"$(BIN)/pytest"
+
+lint: .venv/installed-dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/sqlfluff" lint models analyses examples
+	"$(BIN)/mypy"
+
+.venv/installed-%: pyproject.toml constraints.txt | prerequisites
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable '.[$*]'
+	@touch $@
+
+prerequisites:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2> /dev/null \
+		|| { echo "liftmart needs Python 3.11 or later: get it from python.org, or run make with PYTHON=/path/to/python."; exit 1; }
+	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version 2>&1 | grep -Eq 'version "(1[7-9]|[2-9][0-9])' \
+		|| { echo "liftmart needs Java 17 or later: get it from adoptium.net, or with apt install default-jre-headless."; exit 1; }
