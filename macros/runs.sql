@@ -5,7 +5,7 @@
 
 
 {#- One kind of finding, for the runs that the marts show, typed by the model's own contract. -#}
-{% macro findings(kind, stored_in='liftmart_effects', history=false) -%}
+{% macro findings(kind, stored_in='liftmart_effects', history=false, where='true') -%}
     {%- set known = {
         'run_id': 'runs', 'analysis_name': 'runs', 'as_of': 'runs', 'published_at': 'runs',
         'is_current': 'runs', 'is_withdrawn': 'runs', 'action': 'found', 'outcome': 'found'
@@ -30,7 +30,7 @@
         {%- endfor %}
     from found
     inner join {{ ref('liftmart', 'liftmart_published') }} as runs on found.run_id = runs.run_id
-    where {{ 'true' if history else 'runs.is_current' }}
+    where {{ 'true' if history else 'runs.is_current' }} and {{ where }}
 {%- endmacro %}
 
 

@@ -11,7 +11,7 @@ def _gives(value: Any) -> Callable[..., Any]:
 this_run = calendar = gaps = volume_changes = commonest_values = drift = _gives(
     "select * from t where true"
 )
-findings = _gives("select * from found\nwhere true")
+findings = _gives("select a from found")
 typed = failed_cast = text_map = hours_awaited = minutes_behind = contract_columns = _gives("a")
 readable = _gives({"from": "t", "columns": {}})
 raw_relation = attribute_names = population_selects = _gives("")

@@ -45,7 +45,7 @@ per_log as (
             (
                 'rows_left_out', string(logs.source_name), cast(logs.n_left_out as double),
                 format_string(
-                    '%,d of %,d rows are left out: %,d have no customer, %,d no time and %,d no %s.',
+                    '%,d of %,d rows left out: %,d have no customer, %,d no time, %,d no %s.',
                     logs.n_left_out, logs.n_rows, logs.n_without_customer, logs.n_without_time,
                     logs.n_without_value, logs.value_name
                 )
@@ -107,7 +107,7 @@ per_customers as (
             (
                 'undated_attributes', 'customers', cast(customers.n_undated as double),
                 format_string(
-                    '%,d rows have no valid_from. An attribute that changed after as_of biases results.',
+                    '%,d rows have no valid_from. A change after as_of would bias results.',
                     customers.n_undated
                 )
             )

@@ -1,5 +1,7 @@
 -- One row for each raw event.
-{% set raw = liftmart.readable(liftmart.raw_relation('events'), ['customer_id', 'occurred_at', 'event_name']) %}
+{% set raw = liftmart.readable(
+    liftmart.raw_relation('events'), ['customer_id', 'occurred_at', 'event_name']
+) %}
 
 with typed as (
     select

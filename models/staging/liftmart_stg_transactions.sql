@@ -1,5 +1,7 @@
 -- One row for each raw line. Rows that can't be used stay here, so that the checks count them.
-{% set raw = liftmart.readable(liftmart.raw_relation('transactions'), ['customer_id', 'occurred_at', 'amount']) %}
+{% set raw = liftmart.readable(
+    liftmart.raw_relation('transactions'), ['customer_id', 'occurred_at', 'amount']
+) %}
 
 with typed as (
     select

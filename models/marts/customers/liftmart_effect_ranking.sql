@@ -1,4 +1,2 @@
 -- Out-of-sample evidence that the ranking of customers by effect is real.
-    {{ liftmart.findings('heterogeneity') }}
-{{ liftmart.findings('heterogeneity') }}
-and found.finding.slope_z is not null
+{{ liftmart.findings('heterogeneity', where='found.finding.slope_z is not null') }}
