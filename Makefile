@@ -4,6 +4,8 @@ DEMO := build/demo
 
 .PHONY: demo retailer test lint prerequisites
 
+# The demo is too short for Java's optimising compiler to pay for itself.
+demo: export JAVA_TOOL_OPTIONS := -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m
 demo: .venv/installed-demo
 	@rm -rf $(DEMO)
 	@"$(BIN)/liftmart" init $(DEMO) > /dev/null
