@@ -19,6 +19,12 @@
 {%- endmacro %}
 
 
+{% macro with_calendar(model, column_name) -%}
+    with days as {{ liftmart.rows_by_day(model, column_name) }},
+    calendar as ({{ liftmart.calendar('days', '(select min(occurred_on) from days)', '(select max(occurred_on) from days)') }})
+{%- endmacro %}
+
+
 {#- How far each day of a calendar is from the mean of the 7 days before it. -#}
 {% macro volume_changes(calendar) -%}
     select occurred_on, n_rows, abs(n_rows / usual - 1) as change

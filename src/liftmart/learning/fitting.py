@@ -21,7 +21,7 @@ def fit(blocks: Blocks, study: Study, progress: Progress, spark_ml: SparkMl | No
         for target in targets_of(study, comparison)
     ]
     linear = run(blocks, fit_linear(study, profile, correlation, targets, progress))
-    progress("refining the linear models")
+    progress(f"training the other learners of {len(targets)} models")
     refined = refine_all(blocks, study, profile, {t: linear[t] for t in targets}, spark_ml)
     comparisons = [
         ComparisonFits(comparison=c, targets=[fit for fit in refined if fit.target.comparison == c])

@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 from liftmart.errors import SpecError, describe
 from liftmart.spark.stages import local_frame
 from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.progress import working_on
 from liftmart.warehouse.run_table import RunTable
 from liftmart.warehouse.upkeep import FAILURES
 
@@ -46,9 +47,11 @@ def build_runs(
         try:
             if events_only and kind != "event":
                 table.add(run_id, None)
-            elif (frame := build(run_id)) is not None:
-                table.add(run_id, frame)
-                built += 1
+                continue
+            with working_on(spec_file, f"building {table.name}"):
+                if (frame := build(run_id)) is not None:
+                    table.add(run_id, frame)
+                    built += 1
         except Exception as error:
             table.drop({run_id})  # first, so that a full disk has room for the reason
             reason = (

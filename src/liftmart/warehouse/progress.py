@@ -1,24 +1,37 @@
 """Messages for whoever is watching a build. The dbt adapter shows this logger on the terminal."""
 
 import logging
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 
-from liftmart.passes.steps import Progress
-
-QUIET_SECONDS = 5
+INTERVAL_SECONDS = 15.0
 
 log = logging.getLogger("liftmart")
 announce = log.info
+_activity: ContextVar[list[str]] = ContextVar("activity")
 
 
-def progress_of(label: str) -> Progress:
-    """Reports at most every few seconds, so that quick work says nothing."""
-    last = time.monotonic()
+def report(activity: str) -> None:
+    """Say what the enclosing `working_on` is doing now."""
+    _activity.get([""])[0] = activity
 
-    def report(message: str) -> None:
-        nonlocal last
-        if time.monotonic() - last > QUIET_SECONDS:
-            last = time.monotonic()
-            announce(f"{label}: {message}")
 
-    return report
+@contextmanager
+def working_on(label: str, activity: str) -> Iterator[None]:
+    """Announces the latest activity at intervals, so quick work says nothing and long work does."""
+    latest, started, done = [activity], time.monotonic(), threading.Event()
+
+    def repeat() -> None:
+        while not done.wait(INTERVAL_SECONDS):
+            announce(f"{label}: {latest[0]} ({time.monotonic() - started:.0f} s)")
+
+    token = _activity.set(latest)
+    threading.Thread(target=copy_context().run, args=(repeat,), daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+        _activity.reset(token)

@@ -18,7 +18,7 @@ from liftmart.spark import stages
 from liftmart.spark.stages import Stages, local_frame, read_customer_models, read_fits
 from liftmart.spec.analyses import EventSpec, TableSpec
 from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.progress import announce, progress_of
+from liftmart.warehouse.progress import announce, report
 from liftmart.warehouse.upkeep import model_folder
 
 LAYOUTS_SCHEMA = (
@@ -155,10 +155,9 @@ class Packed:
         self, schema: str, step: Callable[[Stages, str], DataFrame], placebo: bool = True
     ) -> DataFrame:
         def build(period: str, layout: Layout) -> DataFrame:
-            run_id, name = self.plan.select("run_id", "analysis_name").collect()[0]
+            run_id = self.plan.select("run_id").collect()[0][0]
             folder = model_folder(Catalog(self.plan.sparkSession, self.schema), run_id)
-            progress = progress_of(name if period == "main" else f"{name}'s placebo")
-            return step(Stages(layout, in_period(self.blocks, period), folder, progress), period)
+            return step(Stages(layout, in_period(self.blocks, period), folder, report), period)
 
         return _each_period(self.layouts, schema, build, placebo)
 

@@ -13,7 +13,7 @@ from liftmart.errors import LiftmartError
 from liftmart.spark.scoring import score_customers
 from liftmart.spark.stages import BLOCK_FILE_OPTIONS, Stages, read_customer_models, read_fits
 from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.progress import progress_of
+from liftmart.warehouse.progress import report
 from liftmart.warehouse.run_steps import in_period, read_layouts
 from liftmart.warehouse.run_table import RunTable
 from liftmart.warehouse.upkeep import model_folder
@@ -43,7 +43,7 @@ class StoredRun:
             layout,
             in_period(self._rows("liftmart_blocks"), "main"),
             models,
-            progress_of(self.run_id),
+            report,
         )
 
     def _with_customers(self) -> Stages:

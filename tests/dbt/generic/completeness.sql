@@ -6,8 +6,7 @@
 
 
 {% test daily_volume(model, column_name, within=0.2) %}
-    with days as {{ liftmart.rows_by_day(model, column_name) }},
-    calendar as ({{ liftmart.calendar('days', '(select min(occurred_on) from days)', '(select max(occurred_on) from days)') }})
+    {{ liftmart.with_calendar(model, column_name) }}
     select * from ({{ liftmart.volume_changes('calendar') }}) where change > {{ within }}
 {% endtest %}
 

@@ -24,7 +24,6 @@
 
 
 {% test transaction_gap(model, column_name, at_most_days=14) %}
-    with days as {{ liftmart.rows_by_day(model, column_name) }},
-    calendar as ({{ liftmart.calendar('days', '(select min(occurred_on) from days)', '(select max(occurred_on) from days)') }})
+    {{ liftmart.with_calendar(model, column_name) }}
     select * from ({{ liftmart.gaps('calendar') }}) where n_days > {{ at_most_days }}
 {% endtest %}
