@@ -23,7 +23,7 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def home(tmp_path_factory):
-    return tmp_path_factory.mktemp("home")
+    return tmp_path_factory.mktemp("home 100% ")
 
 
 @pytest.fixture(scope="session")

@@ -100,3 +100,7 @@ def test_embedded_spark_listens_on_loopback_only(built):
         c.laddr.ip for p in processes for c in p.net_connections() if c.status == psutil.CONN_LISTEN
     ]
     assert listening and set(listening) <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def test_tables_stay_inside_a_project_whose_path_has_a_space(built, home):
+    assert Path(storage.resolve(built[0].catalog.location("people"))[1]).is_relative_to(home)

@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass
 from functools import cached_property
+from urllib.parse import unquote
 
 from pyspark.sql import DataFrame, SparkSession
 
@@ -31,7 +32,8 @@ class Catalog:
     @cached_property
     def folder(self) -> str:
         rows = self.spark.sql(f"describe schema {quoted(self.schema)}").collect()
-        return str(next(row[1] for row in rows if row[0] == "Location"))
+        # Spark escapes a schema's location, but takes and gives a table's as it is.
+        return unquote(next(row[1] for row in rows if row[0] == "Location"))
 
     def location(self, name: str) -> str | None:
         """None for a view."""
