@@ -1,126 +1,175 @@
-"""From a Parquet table to the ATT, for 1 and for many actions, beside DoubleML.
+"""From a Parquet table to results, beside DoubleML and Spark MLlib.
 
-    python -m benchmarks.speed --rows 1000000 --features 200 --actions 50
+    python -m benchmarks.speed --out build/speed
 
-Both use ridge and logistic regression on three folds, and every core. liftmart's time includes
-packing and its choice of penalties; DoubleML is given fixed ones. Spark is already started.
+Each measurement has a process of its own, and every core. Spark is started, and warmed by the
+same work on a small table, before the clock is. Finished measurements are kept in the folder, so
+an interrupted run carries on. Install OpenBLAS first, or MLlib is not at its best.
 """
 
 import argparse
-import tempfile
+import json
+import os
+import resource
+import subprocess
+import sys
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import psutil
 from pyspark.sql import SparkSession
-from scipy.special import expit
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.preprocessing import scale
 
 import liftmart
-from benchmarks.peers import doubleml_att
+from benchmarks.customers import EFFECT, Shape
 from liftmart.warehouse.session import open_session
 
-EFFECT = 2.0
-FILE_ROWS = 100_000
 LINEAR = [
     {"stage": "outcome_model", "algorithm": "ridge"},
     {"stage": "propensity_model", "algorithm": "logistic"},
-    {"stage": "heterogeneity", "method": "none"},
+]
+PEER_ACTIONS = 3  # a peer's time for more is extrapolated from these
+TALL, WIDE = Shape(1_000_000, 200, 50), Shape(200_000, 2_000, 200)
+COUNTS = Shape(400_000, 500, 20, counts=True)
+SMALL_EXECUTORS = {"spark.master": "local-cluster[2,1,1024]", "spark.driver.memory": "1g"}
+
+
+class Work(NamedTuple):
+    tool: str
+    shape: Shape
+    actions: int = 1
+    learners: str = "linear"
+    heterogeneity: str = "none"
+    on_cluster: bool = False
+
+
+WORK = [
+    Work("DoubleML", TALL, 50),
+    Work("MLlib", TALL, 50),
+    Work("MLlib", TALL, heterogeneity="pca_kmeans"),
+    Work("MLlib", WIDE, heterogeneity="pca_kmeans"),
+    Work("DoubleML", TALL, 10, "auto"),
+    Work("DoubleML", COUNTS, 20),
+    Work("liftmart", TALL),
+    Work("liftmart", TALL, 50),
+    Work("liftmart", TALL, heterogeneity="pca_kmeans"),
+    Work("liftmart", WIDE, heterogeneity="pca_kmeans"),
+    Work("liftmart", TALL, 1, "auto"),
+    Work("liftmart", TALL, 10, "auto"),
+    Work("liftmart", WIDE),
+    Work("liftmart", WIDE, 200),
+    Work("liftmart", COUNTS),
+    Work("liftmart", COUNTS, 20),
+    Work("liftmart", Shape(1_000_000, 200, 1), on_cluster=True),
+    Work("liftmart", Shape(10_000_000, 200, 1), on_cluster=True),
 ]
 
-
-def write_customers(folder: Path, rows: int, features: int, actions: int) -> None:
-    """Skewed, half zeros and correlated. Every action adds EFFECT, and 2% to 15% take each."""
-    rng = np.random.default_rng(0)
-    loadings = rng.normal(size=(5, features)) / np.sqrt(5)
-    on_outcome = rng.normal(size=features) * (rng.random(features) < 0.3)
-    on_actions = 0.03 * (
-        rng.normal(size=(features, actions)) * (rng.random((features, actions)) < 0.2)
-        + on_outcome[:, None]
-    )
-    on_actions *= np.sqrt(200 / features)
-    intercepts = rng.uniform(-3.8, -1.8, actions)
-    folder.mkdir()
-    for first in range(0, rows, FILE_ROWS):
-        n = min(FILE_ROWS, rows - first)
-        latent = 0.6 * rng.normal(size=(n, 5)) @ loadings + 0.8 * rng.normal(size=(n, features))
-        x = np.where(latent > 0, np.exp(0.7 * latent), 0).round(2)
-        took = rng.random((n, actions)) < expit(intercepts + (x - 0.95) @ on_actions)
-        y = x @ on_outcome + EFFECT * took.sum(axis=1) + rng.normal(0, 5, n)
-        columns = [
-            pd.DataFrame(x).add_prefix("x"),
-            pd.DataFrame(took.astype(np.int32)).add_prefix("d"),
-        ]
-        pd.concat(columns, axis=1).assign(id=np.arange(first, first + n), y=y).to_parquet(
-            folder / f"{first}.parquet"
-        )
+# Each tool yields its estimates as it finishes them.
+Estimates = Iterator[list[float]]
 
 
-def time_liftmart(spark: SparkSession, folder: Path, actions: int) -> tuple[float, list[float]]:
-    started = time.perf_counter()
+def _liftmart(work: Work, table: Path, spark: SparkSession) -> Estimates:
+    stages = [{"stage": "heterogeneity", "method": work.heterogeneity}]
     spec = {
         "analysis_name": "speed",
         "id_column": "id",
         "target_column": "y",
-        "treatment_column": [f"d{j}" for j in range(actions)],
+        "treatment_column": [f"d{j}" for j in range(work.actions)],
         "features": ["x*"],
-        "model_stages": LINEAR,
+        "model_stages": stages + (LINEAR if work.learners == "linear" else []),
+        "cross_fitting": {"repeats": 1},
     }
-    rows = liftmart.estimate(spark.read.parquet(str(folder)), spec).att.collect()
-    return time.perf_counter() - started, [row["estimate"] for row in rows]
+    result = liftmart.estimate(spark.read.parquet(str(table)), spec)
+    if work.heterogeneity != "none":
+        result.htt.selectExpr("avg(effect)").first()
+    yield [row["estimate"] for row in result.att.collect()]
 
 
-def time_doubleml(folder: Path, actions: int) -> tuple[list[float], list[float]]:
-    """The seconds elapsed after each action, and its estimate. The table is read once."""
+def _mllib(work: Work, table: Path, spark: SparkSession) -> Estimates:
+    from benchmarks.mllib import Pipeline
+
+    actions = min(work.actions, PEER_ACTIONS)
+    pipeline = Pipeline(spark.read.parquet(str(table)), actions)
+    for action in range(actions):
+        residuals = pipeline.residuals(action)
+        if work.heterogeneity != "none":
+            pipeline.customer_effects(residuals)
+        yield [pipeline.att(residuals)]
+    spark.catalog.clearCache()
+
+
+def _doubleml(work: Work, table: Path, _: None) -> Estimates:
+    from lightgbm import LGBMClassifier, LGBMRegressor
+    from sklearn.linear_model import LogisticRegression, Ridge
+    from sklearn.preprocessing import scale
+
+    from benchmarks.peers import doubleml_att
+
+    rows = pd.read_parquet(table)
+    x = scale(rows.filter(regex="^x").to_numpy())
+    learners: tuple[Any, Any] = (Ridge(), LogisticRegression())
+    if work.learners == "auto":
+        learners = tuple(kind(verbose=-1, max_bin=63) for kind in (LGBMRegressor, LGBMClassifier))
+    for action in range(min(work.actions, PEER_ACTIONS)):
+        yield [doubleml_att(x, rows[f"d{action}"].to_numpy(), rows["y"].to_numpy(), learners)[0]]
+
+
+TOOLS: dict[str, Callable[[Work, Path, Any], Estimates]] = {
+    "liftmart": _liftmart,
+    "MLlib": _mllib,
+    "DoubleML": _doubleml,
+}
+
+
+def _driver_jvm_megabytes() -> float:
+    jvms = [child for child in psutil.Process().children() if child.name() == "java"]
+    return sum(jvm.memory_info().rss for jvm in jvms) / 1e6
+
+
+def measure(work: Work, out: Path) -> dict[str, Any]:
+    table, tool, spark = work.shape.table(out), TOOLS[work.tool], None
+    if work.tool != "DoubleML":
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the JVM: one thread for each task
+        spark = open_session(out, SMALL_EXECUTORS if work.on_cluster else {}, print)
+        small = Shape(40_000, 200, 1).table(out)
+        list(tool(work._replace(actions=1), small, spark))
     started, elapsed, estimates = time.perf_counter(), [], []
-    table = pd.read_parquet(folder)
-    x = scale(table.filter(regex="^x").to_numpy())
-    for j in range(actions):
-        learners = (Ridge(), LogisticRegression())
-        estimates.append(
-            doubleml_att(x, table[f"d{j}"].to_numpy(), table["y"].to_numpy(), learners)[0]
-        )
+    for found in tool(work, table, spark):
         elapsed.append(time.perf_counter() - started)
-    return elapsed, estimates
+        estimates += found
+    further = np.diff(elapsed).mean() * (work.actions - len(elapsed)) if len(elapsed) > 1 else 0
+    return {
+        "seconds": elapsed[-1] + further,
+        "error": np.abs(np.array(estimates) - EFFECT).mean(),
+        "first_seconds": elapsed[0],
+        "first_error": abs(estimates[0] - EFFECT),
+        "python_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,
+        "jvm_mb": _driver_jvm_megabytes(),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--features", type=int, default=200)
-    parser.add_argument("--actions", type=int, default=50)
-    parser.add_argument(
-        "--peer-actions", type=int, default=3, help="DoubleML is extrapolated from these."
-    )
+    parser.add_argument("--out", type=Path, default=Path("build/speed"))
+    parser.add_argument("--rows", type=int, nargs="+", default=range(len(WORK)))
+    parser.add_argument("--in-this-process", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-
-    def report(tool: str, actions: int, seconds: float, estimates: list[float]) -> None:
-        error = np.abs(np.array(estimates) - EFFECT).mean()
-        print(
-            f"{tool:<26}{actions:>4} actions {seconds:8.1f} s   mean error {error:.3f}", flush=True
-        )
-
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        folder, warm_up = Path(scratch, "customers"), Path(scratch, "warm_up")
-        write_customers(folder, args.rows, args.features, args.actions)
-        write_customers(warm_up, 50_000, args.features, 1)
-        spark = open_session(Path(scratch), {}, print)
-        time_liftmart(spark, warm_up, 1)
-        for actions in (1, args.actions):
-            report("liftmart", actions, *time_liftmart(spark, folder, actions))
-        spark.stop()
-        if args.peer_actions > 1:
-            elapsed, estimates = time_doubleml(folder, args.peer_actions)
-            report("DoubleML", 1, elapsed[0], estimates[:1])
-            each = (elapsed[-1] - elapsed[0]) / (len(elapsed) - 1)
-            report(
-                "DoubleML, extrapolated",
-                args.actions,
-                elapsed[0] + each * (args.actions - 1),
-                estimates,
-            )
+    out, table = args.out.resolve(), []
+    for row in args.rows:
+        work, saved = WORK[row], out / f"{row}.json"
+        if args.in_this_process:
+            saved.write_text(json.dumps(measure(work, out)))
+            return
+        if not saved.exists():
+            work.shape.table(out)
+            child = ["-m", "benchmarks.speed", "--in-this-process", "--rows", str(row)]
+            subprocess.run([sys.executable, *child, "--out", out], check=True)
+        shape = f"{work.shape.rows:,} x {work.shape.features:,}"
+        table.append(work._asdict() | {"shape": shape} | json.loads(saved.read_text()))
+    print(pd.DataFrame(table, args.rows).round(3).to_string())
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def test_order_partitions_and_the_way_blocks_are_read_change_nothing(spark, cust
     monkeypatch.setattr(blocks, "DRIVER_CELLS", 0)
     for through_spark in (False, True):
         if through_spark:
-            monkeypatch.setattr(blocks, "_local_files", lambda frame: None)
+            monkeypatch.setattr(blocks, "block_files", lambda frame: None)
         else:
             monkeypatch.setattr(blocks, "RESULTS_TO_DRIVER", 1)
         again = liftmart.estimate(shuffled, SPEC)

@@ -44,7 +44,7 @@ def summarise(blocks: Blocks, study: Study, fits: Fits, progress: Progress) -> S
 
     progress("estimating effects")
     results = run(
-        blocks,
+        blocks.without_features(),
         gather(
             {
                 f.comparison: on(view(f.comparison), estimate_comparison(study, shared, f))

@@ -16,8 +16,7 @@ MIN_ROWS = 60
 MAX_ROUNDS = 500
 PATIENCE = 8
 FEW_ROUNDS = 4
-# Stopping early shrinks the fit towards its start, and what is shrunk away is confounding.
-EXTRA_ROUNDS = 2.0
+ROUNDS_THAT_COST_LITTLE = 160
 BASE_PARAMS = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
 
 
@@ -133,14 +132,17 @@ class _Boosting:
         return best, row_losses(prediction, values, self.classifies), losses
 
     def grow(self, start: Array, rounds: int) -> str | None:
-        """Trees from all the rows, which support more rounds than the validated part did."""
+        """Trees from all the rows, with two to four times the rounds that predict best.
+
+        Stopping early shrinks the fit towards its start, and what is shrunk away is confounding.
+        """
         from lightgbm import Booster, Dataset
 
         if not rounds:
             return None
         data = Dataset(self.rows, self.values, init_score=start, params=self.params)
         booster = Booster(self.params, data)
-        for _ in range(round(EXTRA_ROUNDS * rounds)):
+        for _ in range(max(2 * rounds, min(4 * rounds, ROUNDS_THAT_COST_LITTLE))):
             booster.update()
         return booster.model_to_string()
 

@@ -11,7 +11,7 @@ from liftmart.passes.steps import Span, Steps
 from liftmart.passes.study import Study
 
 PROFILE_CELLS = 4_000_000
-CHUNK_ROWS = 2048  # keeps a chunk's intermediate arrays in the processor's cache
+CHUNK_ROWS = 4096  # keeps a chunk's intermediate arrays in the processor's cache
 HEAVY_TAIL_SKEW = 1.5
 OUTCOME_CAP_FACTOR = 20
 
@@ -63,14 +63,18 @@ class Design(Stored):
         plain, logged, flagged = np.split(z[1:], np.cumsum([len(self.plain), len(self.logged)]))
         plain[:] = x if len(self.plain) == len(x) else x[self.plain]
         flagged[:] = np.isnan(x[self.flagged])
-        gaps = np.flatnonzero(np.isnan(plain.sum(axis=1)))
-        plain[gaps] = np.where(
-            np.isnan(plain[gaps]), self.fill[self.plain[gaps], None], plain[gaps]
-        )
-        values = plain[np.searchsorted(self.plain, self.logged)]
-        np.copysign(np.log1p(np.abs(values) / self.log_unit[:, None]), values, out=logged)
+        if np.isnan(plain.max(initial=0)):
+            np.copyto(plain, self.fill[self.plain, None], where=np.isnan(plain))
+        if len(logged):
+            values = plain[np.searchsorted(self.plain, self.logged)]
+            np.abs(values, out=logged)
+            logged *= 1 / self.log_unit[:, None]
+            logged += 1  # log1p takes five times as long as log
+            np.log(logged, out=logged)
+            if values.min(initial=0) < 0:
+                np.copysign(logged, values, out=logged)
         z[1:] -= self.centre[:, None]
-        z[1:] /= self.scale[:, None]
+        z[1:] *= 1 / self.scale[:, None]
         return z
 
     def chunks(self, x: Array) -> Iterator[tuple[slice, Array]]:

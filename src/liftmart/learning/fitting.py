@@ -6,7 +6,7 @@ from liftmart.learning.effect_scores import with_scores
 from liftmart.learning.linear import fit_linear
 from liftmart.learning.models import ComparisonFits, Fits, SharedFits, SparkMl
 from liftmart.learning.refining import refine_all
-from liftmart.learning.targets import has_enough_rows, targets_of
+from liftmart.learning.targets import Target, has_enough_rows, targets_of
 from liftmart.passes.steps import Blocks, Progress, run
 from liftmart.passes.study import Study
 
@@ -20,9 +20,12 @@ def fit(blocks: Blocks, study: Study, progress: Progress, spark_ml: SparkMl | No
         if has_enough_rows(sizes)
         for target in targets_of(study, comparison)
     ]
-    linear = run(blocks, fit_linear(study, profile, correlation, targets, progress))
+    stand_ins = _stand_ins(study, profile, targets)
+    distinct = list(dict.fromkeys(stand_ins.values()))
+    solved = run(blocks, fit_linear(study, profile, correlation, distinct, progress))
     progress(f"training the other learners of {len(targets)} models")
-    refined = refine_all(blocks, study, profile, {t: linear[t] for t in targets}, spark_ml)
+    linear = {target: solved[stand_in] for target, stand_in in stand_ins.items()}
+    refined = refine_all(blocks, study, profile, linear, spark_ml)
     comparisons = [
         ComparisonFits(comparison=c, targets=[fit for fit in refined if fit.target.comparison == c])
         for c in dict.fromkeys(target.comparison for target in targets)
@@ -35,3 +38,17 @@ def fit(blocks: Blocks, study: Study, progress: Progress, spark_ml: SparkMl | No
         shared=SharedFits(profile=profile, clusters=clusters),
         comparisons=with_scores(blocks, study, profile, comparisons),
     )
+
+
+def _stand_ins(
+    study: Study, profile: design.Profile, targets: list[Target]
+) -> dict[Target, Target]:
+    """E[Y|X] is one model for all the actions that compare every customer."""
+    first: dict[tuple[int, int], Target] = {}
+    return {
+        target: first.setdefault((target.outcome, study.n_visible(target.comparison)), target)
+        if target.stage == "pooled_outcome"
+        and profile.arm_sizes[target.comparison].sum() == study.n_rows
+        else target
+        for target in targets
+    }

@@ -1,13 +1,13 @@
 """Ridge and logistic regression for every action, outcome and fold, in shared passes.
 
 Each model minimises  sum(loss) + rows * penalty / 2 * |b|^2  over standardised columns, where
-the loss is half the squared error or the log loss. The fit is matrix-free: nothing the size of
-a Gram matrix is kept per action.
+the loss is half the squared error or the log loss. The fit is matrix-free: only a bounded
+number of slow models ever hold anything the size of a Gram matrix.
 """
 
 from collections.abc import Generator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,10 @@ MAX_PASSES_PER_PENALTY = 60
 BATCH_COEFFICIENTS = 8_000_000  # bounds the driver's memory, whatever the number of actions
 INTERCEPT_PRIOR = 1e-3  # keeps a fold without takers finite
 BIG_STUDY_ROWS = 100_000
+ARM_OUTCOMES = ("control_outcome", "taker_outcome")
+# A model that is still far off after this many passes gets a preconditioner of its own.
+SLOW_PASSES = 6
+OWN_HESSIAN_CELLS = 16_000_000
 
 
 class LinearFit(Stored):
@@ -33,6 +37,11 @@ class LinearFit(Stored):
     curve: list[tuple[float, float]]  # penalty, mean held-out loss
     losses: list[tuple[float, float]]  # by pass: mean training loss, mean held-out loss
     converged: bool
+
+
+class Trial(NamedTuple):
+    coefficients: Array  # (splits, width)
+    is_slow: bool
 
 
 def fit_linear(
@@ -66,14 +75,26 @@ def fit_linear(
             for i, target in enumerate(batch)
         }
         trials = {target: next(solver) for target, solver in solvers.items()}
+        with_hessians: set[Target] = set()
+        room = max(1, OWN_HESSIAN_CELLS // profile.design.width**2)
         while trials:
             progress(f"linear models: {len(fits)} of {len(targets)} done")
             asked = list(trials)
-            stacked = np.array(list(trials.values()), np.float32)
-            found = yield partial(LinearPass(study, profile, asked).evaluate, coefficients=stacked)
+            slow = [target for target in asked if trials[target].is_slow]
+            with_hessians &= set(asked)
+            for target in slow:
+                if len(with_hessians) < room:
+                    with_hessians.add(target)
+            found = yield partial(
+                LinearPass(study, profile, asked).evaluate,
+                coefficients=np.array([trials[t].coefficients for t in asked], np.float32),
+                hessians=[asked.index(target) for target in slow if target in with_hessians],
+            )
+            hessians = found.pop("hessians")
             for i, target in enumerate(asked):
+                answer = {name: values[i] for name, values in found.items()}
                 try:
-                    trials[target] = solvers[target].send({k: v[i] for k, v in found.items()})
+                    trials[target] = solvers[target].send(answer | {"hessian": hessians.get(i)})
                 except StopIteration as finished:
                     fits[target] = finished.value
                     del trials[target]
@@ -123,7 +144,7 @@ def _search(study: Study, target: Target, null: Descent, rows: Array) -> Penalty
 
 def _solve(
     study: Study, target: Target, basis: Eigenbasis, sums: dict[str, Array], y_scale: float
-) -> Generator[Array, dict[str, Array], LinearFit]:
+) -> Generator[Trial, dict[str, Any], LinearFit]:
     """Yields coefficients to evaluate, for all of the target's splits, until the search ends."""
     start, descent = _null_model(target, basis, sums)
     rows = np.maximum(sums["z"][:, 0], 1)
@@ -136,6 +157,7 @@ def _solve(
         weights, tolerance = _mllib_weights(target, sums, descent, y_scale), 1e-7
     held = np.full(len(start), np.nan)
     losses: list[tuple[float, float]] = []
+    solutions: dict[float, tuple[Array, bool]] = {}
     more = True
     while more:
         ridge = rows[:, None] * search.penalty * weights
@@ -145,7 +167,7 @@ def _solve(
             np.zeros_like(start),
             np.zeros(len(start)),
         )
-        for _ in range(MAX_PASSES_PER_PENALTY):
+        for tried in range(1, MAX_PASSES_PER_PENALTY + 1):
             dispersion = (
                 1.0 if target.classifies else max(2 * descent.loss.sum() / rows.sum(), 1e-9)
             )
@@ -156,18 +178,23 @@ def _solve(
             retry = ~np.isnan(shorten)
             step = np.where(retry[:, None], step * shorten[:, None], direction)
             slope = np.where(retry, slope * shorten, steepness)
-            found = yield start + descent.offset + step
+            is_slow = tried % SLOW_PASSES == 0 and -steepness.mean() > 20 * tolerance * dispersion
+            found = yield Trial(start + descent.offset + step, is_slow)
             shorten = descent.try_step(step, slope, ridge, found)
+            if found["hessian"] is not None and np.isnan(shorten).any():
+                descent.precondition_with(found["hessian"])
             held = np.where(np.isnan(shorten) | np.isnan(held), found["held"], held)
             losses.append((descent.loss.sum() / rows.sum(), held.sum() / n_held))
         penalty = search.penalty
-        is_best, more = search.record(held.sum() / study.repeats, dispersion)
-        if is_best:
-            best = (start + descent.offset, penalty, bool(converged))
+        more = search.record(held.sum() / study.repeats, dispersion)
+        solutions[penalty] = (start + descent.offset).astype(np.float32), bool(converged)
+    # What a penalty shrinks away is confounding, so m0 gets less than predicts best.
+    undersmooths = target.family(study) == "auto" and target.stage in ARM_OUTCOMES
+    penalty = search.chosen(undersmooths)
     return LinearFit(
-        coefficients=best[0].astype(np.float32),
-        penalty=best[1],
-        converged=best[2],
+        coefficients=solutions[penalty][0],
+        penalty=penalty,
+        converged=solutions[penalty][1],
         curve=sorted((penalty, loss * study.repeats / n_held) for penalty, loss in search.curve),
         losses=losses,
     )

@@ -1,6 +1,7 @@
 """What the linear solver asks of a block, for all its models at once, as matrix products."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -49,12 +50,16 @@ class LinearPass:
                 sums["zz"] += (member[:, None, rows] * (1 - held[:, rows])) @ (z * z).T
         return sums
 
-    def evaluate(self, block: Block, coefficients: Array) -> dict[str, Array]:
-        """Training and held-out loss, and the training gradient and curvature."""
+    def evaluate(self, block: Block, coefficients: Array, hessians: list[int]) -> dict[str, Any]:
+        """Training and held-out loss, and the training gradient and curvature.
+
+        The targets at the positions `hessians` also get their Hessian, summed over the splits.
+        """
         member, values, held = self._rows(block)
         n_targets, n_splits, width = coefficients.shape
         sums = {name: np.zeros((n_targets, n_splits)) for name in ("train", "held", "curvature")}
         sums["gradient"] = np.zeros(coefficients.shape)
+        own = {i: np.zeros((width, width)) for i in hessians}
         for rows, z in self.profile.design.chunks(block.x):
             index = (coefficients.reshape(-1, width) @ z).reshape(n_targets, n_splits, -1)
             for i, target in enumerate(self.targets):
@@ -66,11 +71,14 @@ class LinearPass:
                 sums["train"][i] += np.vecdot(loss, trains)
                 sums["held"][i] += np.vecdot(loss, left_out)
                 sums["curvature"][i] += np.vecdot(curvature, trains)
+                if i in own:
+                    weighted = z * np.sqrt((curvature * trains).sum(axis=0))
+                    own[i] += weighted @ weighted.T
                 np.multiply(slope, trains, out=index[i])
             sums["gradient"] += (index.reshape(n_targets * n_splits, -1) @ z.T).reshape(
                 coefficients.shape
             )
-        return sums
+        return sums | {"hessians": own}
 
 
 def _squared(index: Array, values: Array) -> tuple[Array, Array, Array]:
@@ -83,5 +91,5 @@ def _logistic(index: Array, took: Array) -> tuple[Array, Array, Array]:
     odds = np.exp(capped)
     rest = 1 / (1 + odds)
     chance = odds * rest
-    loss = np.log1p(odds) + (np.maximum(index, capped) - capped) - took * index
+    loss = (np.maximum(index, capped) - capped) - took * index - np.log(rest)
     return loss, chance - took, chance * rest

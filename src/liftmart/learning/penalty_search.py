@@ -19,24 +19,29 @@ class PenaltySearch:
     remaining: list[float] | None = None  # a grid that the spec fixes
     curve: list[tuple[float, float]] = field(default_factory=list)  # penalty, held-out loss
 
-    def record(self, loss: float, dispersion: float) -> tuple[bool, bool]:
-        """Note the fit at the current penalty. Returns: is it the best yet; is there a next one."""
+    def record(self, loss: float, dispersion: float) -> bool:
+        """Note the fit at the current penalty, and move to the next one if there is any."""
         best = min((seen for _, seen in self.curve), default=np.inf)
         self.curve.append((self.penalty, loss))
         if self.remaining is not None:
             more = bool(self.remaining)
             if more:
                 self.penalty = self.remaining.pop(0)
-            return loss < best, more
+            return more
         first = self.curve[0][0]
         gained = (best - loss) / dispersion > WORTHWHILE_GAIN
         if gained and len(self.curve) < MAX_RUNGS:
             self.penalty *= RUNG if self.penalty > first else 1 / RUNG
-            return True, True
+            return True
         if len(self.curve) == 2 and (loss - best) / dispersion > WORTHWHILE_GAIN:
             self.penalty = first * RUNG
-            return False, True
-        return loss < best, False
+            return True
+        return False
+
+    def chosen(self, one_weaker: bool) -> float:
+        """The penalty with the least held-out loss, or the next weaker one that was tried."""
+        best = min(self.curve, key=lambda point: point[1])[0]
+        return max((p for p, _ in self.curve if one_weaker and p < best), default=best)
 
 
 def first_guess(scores: Array, eigenvalues: Array, information: float, rows: float) -> float:

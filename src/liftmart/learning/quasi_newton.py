@@ -38,6 +38,13 @@ class Descent:
     curvature: Array
     history: list[tuple[Array, Array]]
 
+    def precondition_with(self, hessian: Array) -> None:
+        """Swap the shared correlation for this target's own curvature."""
+        moments = hessian / max(hessian[0, 0], 1e-12)
+        usable = np.isin(np.arange(len(hessian)), self.basis.columns)
+        self.basis = Eigenbasis.of((moments - np.outer(moments[0], moments[0]))[1:, 1:], usable)
+        self.centre = np.broadcast_to(moments[0], self.centre.shape)
+
     def _precondition(self, vector: Array, ridge: Array) -> Array:
         columns, vectors = self.basis.columns, self.basis.vectors
         centre = self.centre[:, columns]

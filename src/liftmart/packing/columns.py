@@ -44,6 +44,9 @@ class Table:
         numeric = T.NumericType | T.BooleanType | T.NullType
         return isinstance(self.types[name], numeric) or self.is_time(name)
 
+    def is_whole(self, name: str) -> bool:
+        return isinstance(self.types[name], T.IntegralType | T.BooleanType)
+
     def number(self, name: str) -> Column:
         """A double. Dates and times count days since 1970, whatever the session's time zone."""
         value, kind = column(name), self.types[name]
@@ -58,7 +61,7 @@ class Table:
     def finite(self, name: str) -> Column:
         """The number, or null where it is NaN or infinite."""
         value = self.number(name)
-        return F.when(F.abs(value) < FLOAT32_MAX, value)
+        return value if self.is_whole(name) else F.when(F.abs(value) < FLOAT32_MAX, value)
 
     def text(self, name: str) -> Column:
         """The value as text, with a blank or NaN as null."""

@@ -25,10 +25,9 @@ def _flatten(lists: pa.Array) -> tuple[Array, pa.Array]:
     return _numbers(pc.list_parent_indices(lists)), pc.list_flatten(lists)
 
 
-def encode(batch: pa.RecordBatch, layout: Layout) -> dict[str, Array]:
-    """The batch has the columns that `pack.select_columns` gives it."""
-    study, rows = layout.study, batch.num_rows
-    columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+def encode(columns: dict[str, pa.Array], layout: Layout) -> dict[str, Array]:
+    """The columns are those that `pack.select_columns` names."""
+    study, rows = layout.study, len(columns["id"])
     y = np.array([_numbers(columns[f"y{k}"]) for k in range(len(study.outcomes))], float)
     segment = np.zeros((len(layout.segments), rows), np.int16)
     for j, (source, described) in enumerate(zip(layout.segments, study.segments, strict=True)):
@@ -55,7 +54,7 @@ def _features(columns: dict[str, pa.Array], layout: Layout, rows: int) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         for j, number in enumerate(layout.numbers):
             values = _numbers(columns[f"number{j}"])
-            x[j] = values - number.anchor if number.anchor else values
+            x[j] = values.astype(float) - number.anchor if number.anchor else values
         first = len(layout.numbers)
         for j, text in enumerate(layout.texts):
             level = _level(columns[f"text{j}"], text.levels)

@@ -1,22 +1,33 @@
 """Packs a table into blocks, so that later passes never pay for Spark's rows again."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
+from liftmart.arrays import Array
 from liftmart.packing.columns import Table
 from liftmart.packing.encoding import encode, join
 from liftmart.packing.layout import Layout, Treatment
 from liftmart.spark import codec
+from liftmart.spark.direct import RowReader, stored_columns
+from liftmart.spark.spool import Spool
 
 BLOCKS_SCHEMA = "block int, features binary, data binary"
+PIECES_SCHEMA = "part int, piece binary"
 BUFFER_BYTES = 48_000_000
-MAX_BLOCKS_PER_TASK = 512
+MAX_PIECES_PER_CUT = 1024
+PLAIN_NUMBERS = (T.BooleanType, T.IntegralType, T.FloatType, T.DoubleType)
+
+Batches = Iterator[pa.RecordBatch]
+Piece = dict[str, Array]
 
 
 def _treatment(table: Table, treatment: Treatment) -> Column:
@@ -28,7 +39,7 @@ def _treatment(table: Table, treatment: Treatment) -> Column:
     return F.coalesce(code.cast("tinyint"), F.lit(-1).cast("tinyint"))
 
 
-def select_columns(table: Table, layout: Layout, for_scoring: bool) -> DataFrame:
+def select_columns(table: Table, layout: Layout, for_scoring: bool, direct: dict[str, str]) -> DataFrame:
     """Just what `encode` needs, under names that are safe whatever the user's were."""
     study = layout.study
     if layout.id_column:
@@ -44,7 +55,11 @@ def select_columns(table: Table, layout: Layout, for_scoring: bool) -> DataFrame
         "id": unit,
         "cluster": table.text(cluster) if cluster in table.types else F.lit(None).cast("string"),
     }
-    columns |= {f"number{j}": table.number(number.name) for j, number in enumerate(layout.numbers)}
+    for j, number in enumerate(layout.numbers):
+        if f"number{j}" not in direct:
+            columns[f"number{j}"] = table.number(number.name)
+    if direct:
+        columns |= {"file": F.col("_metadata.file_path"), "position": F.col("_metadata.row_index")}
     columns |= {f"text{j}": table.text(text.name) for j, text in enumerate(layout.texts)}
     columns |= {f"window{j}": table.number(name) for j, name in enumerate(layout.window)}
     for k, outcome in enumerate(study.outcomes):
@@ -62,7 +77,9 @@ def select_columns(table: Table, layout: Layout, for_scoring: bool) -> DataFrame
             "sparse_values": F.map_values("features"),
         }
     if layout.treatments and not for_scoring:
-        columns |= {f"treatment{j}": _treatment(table, t) for j, t in enumerate(layout.treatments)}
+        for j, treatment in enumerate(layout.treatments):
+            if f"treatment{j}" not in direct:
+                columns[f"treatment{j}"] = _treatment(table, treatment)
     elif not for_scoring:
         columns |= {name: F.col(name) for name in ("is_active", "taken", "ineligible")}
     selected = table.frame.select([value.alias(name) for name, value in columns.items()])
@@ -74,44 +91,87 @@ def select_columns(table: Table, layout: Layout, for_scoring: bool) -> DataFrame
     )
 
 
+def _direct_columns(table: Table, layout: Layout, for_scoring: bool) -> dict[str, str]:
+    """The columns that tasks read from the table's files, by the names that `encode` knows."""
+    if not (layout.id_column and layout.study.n_rows):  # a generated id reorders the rows
+        return {}
+    wanted = {f"number{j}": number.name for j, number in enumerate(layout.numbers)}
+    for j, treatment in enumerate([] if for_scoring else layout.treatments):
+        if treatment.codes is None:
+            wanted[f"treatment{j}"] = treatment.column
+    stored = stored_columns(table.frame)
+    return {
+        key: name
+        for key, name in wanted.items()
+        if name in stored and isinstance(table.types[name], PLAIN_NUMBERS)
+    }
+
+
 def pack(table: Table, layout: Layout, for_scoring: bool = False) -> DataFrame:
     """One row per block. Rows are packed first and shuffled after, as a few large pieces."""
-    rows = select_columns(table, layout, for_scoring)
+    direct = _direct_columns(table, layout, for_scoring)
+    rows = select_columns(table, layout, for_scoring, direct)
     if not layout.study.n_rows:
-        empty = encode(pa.RecordBatch.from_pylist([], rows.limit(0).toArrow().schema), layout)
+        empty = encode(_by_name(pa.RecordBatch.from_pylist([], rows.limit(0).toArrow().schema)), layout)
         return rows.sparkSession.createDataFrame(pa.Table.from_batches([_block_row(0, empty)]))
-    if layout.n_blocks > MAX_BLOCKS_PER_TASK:
-        # Otherwise a task's buffer would be cut into pieces of a few rows each.
-        rows = rows.repartitionById(layout.n_blocks // 4, F.floor(F.col("block") / 4).cast("int"))
-    pieces = rows.mapInArrow(partial(_pieces, layout), "block int, piece binary")
-    return pieces.repartitionById(layout.n_blocks, "block").mapInArrow(_assemble, BLOCKS_SCHEMA)
+    # Cut for too many blocks at once, a task's buffer would give pieces of a few rows each.
+    n_blocks = layout.n_blocks
+    span = math.isqrt(n_blocks) if n_blocks > MAX_PIECES_PER_CUT else 1
+    spool = Spool.of(rows.sparkSession)
+
+    def cut_rows(batches: Batches) -> Batches:
+        return _cut(_encoded(layout, direct, batches), span, spool)
+
+    def cut_again(batches: Batches) -> Batches:
+        return _cut((piece for _, piece in _received(batches, spool)), 1, spool)
+
+    pieces = rows.mapInArrow(cut_rows, PIECES_SCHEMA)
+    if span > 1:
+        spans = pieces.repartitionById(n_blocks // span + 1, "part")
+        pieces = spans.mapInArrow(cut_again, PIECES_SCHEMA)
+    dealt = pieces.repartitionById(2 * math.ceil(n_blocks / 16), "part")
+    return dealt.sortWithinPartitions("part").mapInArrow(partial(_assemble, spool), BLOCKS_SCHEMA)
 
 
-def _pieces(layout: Layout, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    buffer = []
-    for batch in chain(batches, [None]):
-        if batch is not None and batch.num_rows:
-            buffer.append(encode(batch, layout) | {"block": batch["block"].to_numpy()})
-        if buffer and (
-            batch is None
-            or sum(
-                part["x"].nbytes + part["arm"].nbytes + 100 * len(part["key"]) for part in buffer
-            )
-            > BUFFER_BYTES
-        ):
-            arrays, buffer = join(buffer), []
-            block = arrays.pop("block")
-            for number in np.unique(block):
-                rows = np.flatnonzero(block == number)
-                piece = {name: np.take(array, rows, axis=-1) for name, array in arrays.items()}
-                yield codec.row(block=int(number), piece=codec.to_bytes(piece))
+def _by_name(batch: pa.RecordBatch) -> dict[str, pa.Array]:
+    return dict(zip(batch.schema.names, batch.columns, strict=True))
 
 
-def _assemble(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    received = [(batch["block"][0].as_py(), piece) for batch in batches for piece in batch["piece"]]
-    if received:
-        arrays = join((dict(codec.Arrays.of(piece)) for _, piece in received), ("group", "key"))
-        yield _block_row(received[0][0], arrays)
+def _encoded(layout: Layout, direct: dict[str, str], batches: Batches) -> Iterator[Piece]:
+    reader = RowReader(list(direct.values()))
+    for batch in batches:
+        for rows, values in reader.attach(batch) if direct else [(batch, [])]:
+            numbers = [v.cast(pa.float32()) if v.type == pa.bool_() else v for v in values]
+            columns = _by_name(rows) | dict(zip(direct, numbers, strict=True))
+            yield encode(columns, layout) | {"block": rows["block"].to_numpy()}
+
+
+def _cut(pieces: Iterator[Piece], span: int, spool: Spool) -> Batches:
+    """The same rows again, each piece holding those of `span` neighbouring blocks."""
+    buffer, size = [], 0
+    for piece in chain(pieces, [None]):
+        if piece is not None:
+            buffer.append(piece)
+            size += piece["x"].nbytes + piece["arm"].nbytes + 100 * len(piece["key"])
+        if size > (0 if piece is None else BUFFER_BYTES):
+            arrays, buffer, size = join(buffer, ("block",)), [], 0
+            parts, starts = np.unique(arrays["block"] // span, return_index=True)
+            for part, start, end in zip(parts, starts, [*starts[1:], None], strict=True):
+                cut = {name: array[..., start:end] for name, array in arrays.items()}
+                yield codec.row(part=int(part), piece=spool.send(codec.to_bytes(cut)))
+
+
+def _received(batches: Batches, spool: Spool) -> Iterator[tuple[int, Piece]]:
+    for batch in batches:
+        for part, piece in zip(batch["part"].to_pylist(), batch["piece"], strict=True):
+            yield part, dict(codec.Arrays.of(spool.receive(piece)))
+
+
+def _assemble(spool: Spool, batches: Batches) -> Batches:
+    for number, received in groupby(_received(batches, spool), key=itemgetter(0)):
+        arrays = join((piece for _, piece in received), ("group", "key"))
+        del arrays["block"]
+        yield _block_row(number, arrays)
 
 
 def _block_row(number: int, arrays: dict[str, np.ndarray]) -> pa.RecordBatch:

@@ -1,11 +1,13 @@
 """Looks at the features and segments before packing. Every answer ignores the order of rows."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
-from pyspark.sql import Window
+from pyspark.sql import Column, Window
 from pyspark.sql import functions as F
 
 from liftmart.errors import SpecError
@@ -13,6 +15,7 @@ from liftmart.limits import MAX_CLUSTER_ROWS, MAX_FEATURES
 from liftmart.packing.columns import Table
 from liftmart.packing.layout import MISSING, OTHER, NumberColumn, SegmentColumn, TextColumn
 from liftmart.passes.study import Segment
+from liftmart.text import quoted
 
 MAX_LEVELS = 300
 LEVELS_IN_ALL = 1_500
@@ -20,12 +23,22 @@ MIN_LEVEL_ROWS = 5
 POOLED_CAUTION = 0.2
 MAX_SEGMENT_LEVELS = 20
 FAR_FROM_ZERO = 1_000  # in ranges
+AGGREGATES_AT_ONCE = 32
+MAX_QUERIES = 32
+HEAD_ROWS = 200
 
 
 @dataclass(frozen=True)
 class ValueCounts:
     commonest: list[tuple[str, int]]  # null is MISSING
     distinct: int
+
+
+def aggregate(table: Table, measures: list[Column]) -> list[Any]:
+    """A few to a query: the code for hundreds at once is too long for the JVM to compile."""
+    size = max(AGGREGATES_AT_ONCE, math.ceil(len(measures) / MAX_QUERIES))
+    queries = [table.frame.select(measures[i : i + size]) for i in range(0, len(measures), size)]
+    return [value for query in queries for value in query.collect()[0]]
 
 
 def value_counts(table: Table, names: list[str], limit: int) -> dict[str, ValueCounts]:
@@ -66,25 +79,20 @@ def number_columns(table: Table, names: list[str]) -> list[NumberColumn]:
     """Any few rows show which columns might sit far from zero; only those are read in full."""
     if not names:
         return []
-    head = table.frame.limit(200).select(
-        [table.number(n).alias(f"c{i}") for i, n in enumerate(names)]
-    )
-    suspects = []
-    for name, values in zip(names, head.toArrow().columns, strict=True):
-        seen = values.to_numpy()
+    plain = [name for name in names if not table.is_time(name)]
+    # Rows and plain names, since thousands of expressions take seconds to build and compile.
+    head = table.frame.select([quoted(name) for name in plain]).take(HEAD_ROWS)
+    suspects = [name for name in names if table.is_time(name)]
+    for name, seen in zip(plain, np.array(head, float).reshape(len(head), len(plain)).T, strict=True):
         seen = seen[np.isfinite(seen)]
         if not len(seen) or abs(seen.min()) > FAR_FROM_ZERO / 2 * np.ptp(seen):
             suspects.append(name)
-    anchors = {}
-    if suspects:
-        ranges = [
-            F.array(F.min(table.finite(name)), F.max(table.finite(name))) for name in suspects
-        ]
-        for name, (low, high) in zip(
-            suspects, table.frame.select(ranges).collect()[0], strict=True
-        ):
-            if low is not None and abs(low) > FAR_FROM_ZERO * (high - low):
-                anchors[name] = low
+    ends = aggregate(table, [end(table.finite(n)) for n in suspects for end in (F.min, F.max)])
+    anchors = {
+        name: low
+        for name, low, high in zip(suspects, ends[::2], ends[1::2], strict=True)
+        if low is not None and abs(low) > FAR_FROM_ZERO * (high - low)
+    }
     return [NumberColumn(name=name, anchor=anchors.get(name, 0.0)) for name in names]
 
 

@@ -107,12 +107,10 @@ def _count(table: Table, roles: Roles) -> tuple[int, int, dict[str, int], list[s
         name: table.finite(name) if table.is_number(name) else table.text(name)
         for name in roles.outcomes + roles.treatments
     }
-    rows, filled, others = table.frame.select(
-        F.count("*"),
-        F.array(*map(F.count, present.values())),
-        F.array(*(F.count_if(~table.finite(name).isin(0.0, 1.0)) for name in numeric)),
-    ).collect()[0]
-    known = dict(zip(present, filled, strict=True))
+    measures = [F.count("*"), *map(F.count, present.values())]
+    measures += [F.count_if(~present[name].isin(0.0, 1.0)) for name in numeric]
+    rows, *counts = survey.aggregate(table, measures)
+    known, others = dict(zip(present, counts, strict=False)), counts[len(present) :]
     duplicates = 0
     if roles.id:
         unit = table.text(roles.id)

@@ -31,10 +31,16 @@ class Blocks(Protocol):
     def regroup(self, emit: Emit, work: Callable[[int, list[Any]], T], tasks: int) -> list[T]:
         """Send pieces of each block to numbered tasks, which get them in block order."""
 
+    def without_features(self) -> "Blocks":
+        """The same blocks, for passes that never look at `x`."""
+
 
 @dataclass(frozen=True)
 class MemoryBlocks:
     blocks: list[Block]
+
+    def without_features(self) -> "MemoryBlocks":
+        return self
 
     def total(self, question: Callable[[Block], Any]) -> Any:
         return reduce(add, map(question, self.blocks))

@@ -4,10 +4,9 @@ import math
 import pickle
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from typing import Any
-from urllib.parse import unquote, urlparse
 
 import numpy as np
 import pyarrow as pa
@@ -20,19 +19,23 @@ from liftmart.passes.block import Block
 from liftmart.passes.steps import Emit, MemoryBlocks, T, add
 from liftmart.passes.study import Study
 from liftmart.spark import codec
+from liftmart.spark.direct import block_files
+from liftmart.spark.spool import Spool
 
 # A study this small is its own bounded sample, and a Spark job would cost more than its pass.
 DRIVER_CELLS = 6_000_000
 BLOCKS_PER_TASK = 32
 RESULTS_TO_DRIVER = 8
 FAN_IN = 32
+VALUES_SCHEMA = "task int, value binary"
 
 Batches = Iterator[pa.RecordBatch]
 Source = tuple[int, str, str | None]  # a block's number, its file, and its predictions' file
 
 
-def _cell(path: str, name: str) -> pa.Scalar:
-    return pq.ParquetFile(path, memory_map=True).read([name], use_threads=False)[name][0]
+def _cell(path: str, name: str) -> pa.Buffer:
+    column = pq.ParquetFile(path, memory_map=True).read([name], use_threads=False)[name]
+    return column[0].as_buffer()
 
 
 def _from_file(source: Source) -> Block:
@@ -46,7 +49,9 @@ def _from_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
     for batch in batches:
         for i, number in enumerate(batch["block"].to_pylist()):
             names = [n for n in ("data", "predictions", "features") if n in batch.schema.names]
-            layers: list[Any] = [codec.Arrays.of(batch[name][i]) for name in names]
+            layers: list[Any] = [codec.Arrays.of(batch[name][i].as_buffer()) for name in names]
+            if "features" not in names:
+                layers.append({})
             if "extras" in batch.schema.names and batch["extras"][i].is_valid:
                 extras = batch["extras"][i].values
                 layers.insert(
@@ -61,16 +66,6 @@ class _Layers(ChainMap[str, Any]):
         return name == "x" or any(name in layer for layer in self.maps[:-1])
 
 
-def _local_files(frame: DataFrame) -> dict[int, str] | None:
-    """Each block's file, if Spark reads them from a file system that tasks can open themselves."""
-    names = frame.inputFiles()
-    if not names or any(urlparse(name).scheme != "file" for name in names):
-        return None
-    rows = frame.select("block", F.input_file_name()).collect()
-    files = {number: unquote(urlparse(name).path) for number, name in rows}
-    return files if all(files.values()) and len(set(files.values())) == len(files) else None
-
-
 def _dumps(value: Any) -> bytes:
     return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
 
@@ -79,10 +74,10 @@ def _loaded(batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:
     return (pickle.loads(value.as_buffer()) for batch in batches for value in batch["value"])
 
 
-def _summed(answers: Iterator[Any], number: int) -> Batches:
+def _summed(answers: Iterator[Any]) -> Batches:
     first = next(answers, None)
     if first is not None:
-        yield codec.row(task=number, value=_dumps(reduce(add, answers, first)))
+        yield codec.row(task=0, value=_dumps(reduce(add, answers, first)))
 
 
 @dataclass(frozen=True)
@@ -93,18 +88,19 @@ class SparkBlocks:
     packed: DataFrame
     predictions: DataFrame | None = None
     extras: DataFrame | None = None  # block, and a list of named arrays
+    has_features: bool = True
 
     @cached_property
     def _sources(self) -> list[Source] | None:
-        packed = None if self.extras is not None else _local_files(self.packed)
-        predicted = {} if self.predictions is None else _local_files(self.predictions)
+        packed = None if self.extras is not None else block_files(self.packed)
+        predicted = {} if self.predictions is None else block_files(self.predictions)
         if packed is None or predicted is None:
             return None
         return [(number, path, predicted.get(number)) for number, path in sorted(packed.items())]
 
     @cached_property
     def _joined(self) -> DataFrame:
-        frame = self.packed.select("block", "data", "features")
+        frame = self.packed.select("block", "data", *(["features"] if self.has_features else []))
         if self.predictions is not None:
             frame = frame.join(
                 self.predictions.select("block", F.col("data").alias("predictions")), "block"
@@ -112,8 +108,12 @@ class SparkBlocks:
         return frame if self.extras is None else frame.join(self.extras, "block", "left")
 
     @cached_property
+    def _n_blocks(self) -> int:
+        return len(self._sources or []) or self.packed.count()
+
+    @cached_property
     def _tasks(self) -> int:
-        n_blocks = len(self._sources or []) or self.packed.count()
+        n_blocks = self._n_blocks
         cores = (
             self.packed.sparkSession.range(10_000).select(F.spark_partition_id()).tail(1)[0][0] + 1
         )
@@ -127,6 +127,10 @@ class SparkBlocks:
             return None
         blocks = _from_batches(self._joined.toArrow().to_batches())
         return MemoryBlocks(sorted(blocks, key=lambda block: block.number))
+
+    def without_features(self) -> "SparkBlocks":
+        """Through Spark, joining the predictions would otherwise shuffle every feature each pass."""
+        return self if self._on_driver or self._sources else replace(self, has_features=False)
 
     def map(
         self, work: Callable[[Iterator[Block]], Batches], schema: str | StructType
@@ -145,37 +149,40 @@ class SparkBlocks:
 
     def one_by_one(self) -> Iterator[Block]:
         """Brings each block to the driver in turn."""
-        for (number,) in sorted(self.packed.select("block").collect()):
-            yield from _from_batches(
-                self._joined.where(F.col("block") == number).toArrow().to_batches()
-            )
+        for number, data, features in self._joined.toLocalIterator():
+            layers: list[Any] = [codec.Arrays.of(pa.py_buffer(cell)) for cell in (data, features)]
+            yield Block(number, _Layers(*layers))
 
     def total(self, question: Callable[[Block], Any]) -> Any:
         if self._on_driver:
             return self._on_driver.total(question)
-        schema, tasks = "task int, value binary", self._tasks
-        sums = self.map(lambda blocks: _summed(map(question, blocks), 0), schema)
+        sums = self.map(lambda blocks: _summed(map(question, blocks)), VALUES_SCHEMA)
+        tasks = self._tasks if self._sources else self._n_blocks
         while tasks > RESULTS_TO_DRIVER:  # add up on the executors, so the driver gets only a few
             tasks = math.ceil(tasks / FAN_IN)
             dealt = sums.withColumn("task", F.spark_partition_id() % tasks).repartitionById(
                 tasks, "task"
             )
-            sums = dealt.mapInArrow(lambda batches: _summed(_loaded(batches), 0), schema)
+            sums = dealt.mapInArrow(lambda batches: _summed(_loaded(batches)), VALUES_SCHEMA)
         return reduce(add, _loaded(sums.toArrow().to_batches()))
 
     def regroup(self, emit: Emit, work: Callable[[int, list[Any]], T], tasks: int) -> list[T]:
+        spool = Spool.of(self.packed.sparkSession)
+
         def send(blocks: Iterator[Block]) -> Batches:
             for block in blocks:
                 for task, piece in emit(block):
-                    yield codec.row(task=task, value=_dumps((block.number, task, piece)))
+                    yield codec.row(task=task, value=spool.send(_dumps((block.number, task, piece))))
 
         def receive(batches: Batches) -> Batches:
-            if pieces := sorted(_loaded(batches), key=lambda piece: piece[0]):
+            cells = (cell for batch in batches for cell in batch["value"])
+            received = (pickle.loads(spool.receive(cell)) for cell in cells)
+            if pieces := sorted(received, key=lambda piece: piece[0]):
                 task = pieces[0][1]
                 yield codec.row(
                     task=task, value=_dumps(work(task, [piece for *_, piece in pieces]))
                 )
 
-        schema = "task int, value binary"
-        done = self.map(send, schema).repartitionById(tasks, "task").mapInArrow(receive, schema)
+        sent = self.map(send, VALUES_SCHEMA).repartitionById(tasks, "task")
+        done = sent.mapInArrow(receive, VALUES_SCHEMA)
         return list(_loaded(done.toArrow().sort_by("task").to_batches()))

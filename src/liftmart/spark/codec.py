@@ -38,17 +38,17 @@ def row(**cells: int | bytes | pa.Buffer) -> pa.RecordBatch:
 class Arrays(Mapping[str, Array]):
     """Fetches the value when an array is first asked for."""
 
-    def __init__(self, fetch: Callable[[], pa.Scalar]) -> None:
+    def __init__(self, fetch: Callable[[], pa.Buffer]) -> None:
         self._fetch = fetch
         self._decoded: dict[str, Array] = {}
 
     @classmethod
-    def of(cls, value: pa.Scalar) -> "Arrays":
+    def of(cls, value: pa.Buffer) -> "Arrays":
         return cls(lambda: value)
 
     @cached_property
     def _batch(self) -> pa.RecordBatch:
-        return pa.ipc.open_stream(self._fetch().as_buffer()).read_next_batch()
+        return pa.ipc.open_stream(self._fetch()).read_next_batch()
 
     @cached_property
     def _shapes(self) -> dict[str, list[int]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
@@ -80,7 +80,13 @@ class Stages:
     progress: Progress
 
     def _blocks(self, predictions: DataFrame | None = None) -> SparkBlocks:
+        if predictions is None:
+            return self._packed_blocks
         return SparkBlocks(self.layout.study, self.packed, predictions)
+
+    @cached_property
+    def _packed_blocks(self) -> SparkBlocks:
+        return SparkBlocks(self.layout.study, self.packed)
 
     def _spark_ml(self) -> SparkMlModels:
         return SparkMlModels(self.packed.sparkSession, self.model_folder)
@@ -100,7 +106,7 @@ class Stages:
         self.progress("predicting out of fold")
         study = self.layout.study
         extras = self._spark_ml().held_out_predictions(self._blocks(), fits)
-        blocks = SparkBlocks(study, self.packed, extras=extras)
+        blocks = self._blocks() if extras is None else SparkBlocks(study, self.packed, None, extras)
         return blocks.map(partial(_predictions, study, fits), PREDICTIONS_SCHEMA)
 
     def effects(self, fits: Fits, predictions: DataFrame) -> DataFrame:
@@ -127,7 +133,7 @@ class Stages:
         work = partial(
             _customer_effects, study, fits.shared.profile.outcomes, fitted, models, everyone
         )
-        return self._blocks(predictions).map(work, CUSTOMER_EFFECTS_SCHEMA)
+        return self._blocks(predictions).without_features().map(work, CUSTOMER_EFFECTS_SCHEMA)
 
     def feature_tables(self) -> Iterator[pa.Table]:
         """The study as an ordinary table, one block at a time."""

@@ -108,6 +108,7 @@ def _embedded(folder: Path) -> dict[str, str]:
     java = [
         "-XX:+UseParallelGC",
         "-XX:-UsePerfData",
+        "-XX:-DontCompileHugeMethods",  # Spark generates them for wide tables
         "-Duser.timezone=UTC",
         f'-Dderby.stream.error.file="{folder / "derby.log"}"',
         f'-Djava.io.tmpdir="{scratch}"',
