@@ -13,12 +13,13 @@ demo: .venv/installed-demo
 	@"$(BIN)/python" examples/complete_journey/load.py $(DEMO)
 	@cd $(DEMO) && "$(BIN)/dbt" build
 	@echo 'To look further: . .venv/bin/activate && cd $(DEMO) && liftmart sql "select * from att"'
+	@"$(BIN)/liftmart" report --project-dir $(DEMO)
 
 retailer: .venv/installed-demo
 	"$(BIN)/python" -m examples.simulated_retailer.run build/retailer
 
 test: lint
-	"$(BIN)/pytest"
+	"$(BIN)/pytest" --numprocesses 2 --dist loadfile -rs
 
 lint: .venv/installed-dev
 	"$(BIN)/ruff" check .

@@ -1,5 +1,5 @@
 name: liftmart
-version: 0.1.0
+version: 0.2.0
 config-version: 2
 require-dbt-version: [">=1.11.0", "<1.12.0"]
 profile: liftmart
@@ -13,21 +13,32 @@ flags:
   # The lineage depends on the specs, which dbt's saved parse knows nothing about.
   partial_parse: false
 
+# Under any other adapter the package is off, so a project's other targets work as they did.
 models:
   liftmart:
+    +enabled: &on_sparkpy "{{ target.type == 'sparkpy' }}"
     +tags: [liftmart]
     +materialized: liftmart_per_run
     staging:
       +materialized: view
     features:
-      +meta: {events_only: true}
+      +meta: {kinds: [event]}
     marts:
       +materialized: view
 
 seeds:
   liftmart:
+    +enabled: *on_sparkpy
     +tags: [liftmart]
 
 data_tests:
   liftmart:
     +tags: [liftmart]
+
+sources:
+  liftmart:
+    +enabled: *on_sparkpy
+
+exposures:
+  liftmart:
+    +enabled: *on_sparkpy

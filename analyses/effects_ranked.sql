@@ -1,4 +1,6 @@
 -- Which actions pay: the largest effects first, with the naive difference beside each.
+{{ config(enabled=target.type == 'sparkpy') }}
+
 select
     att.analysis_name,
     att.as_of,

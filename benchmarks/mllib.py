@@ -44,7 +44,9 @@ class Pipeline:
         scaler = StandardScaler(inputCol="features", outputCol="scaled").fit(self.rows)
         pca = PCA(k=min(300, len(self.names)), inputCol="scaled", outputCol="point")
         projection = pca.fit(scaler.transform(self.rows))
-        points = projection.transform(scaler.transform(residuals)).drop("features", "scaled").cache()
+        points = (
+            projection.transform(scaler.transform(residuals)).drop("features", "scaled").cache()
+        )
         centres = np.array(KMeans(k=20, featuresCol="point", seed=0).fit(points).clusterCenters())
 
         @F.pandas_udf("array<double>")

@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import psutil
+import pyspark
 from pyspark.sql import SparkSession
 
 import liftmart
@@ -133,7 +134,9 @@ def measure(work: Work, out: Path) -> dict[str, Any]:
     table, tool, spark = work.shape.table(out), TOOLS[work.tool], None
     if work.tool != "DoubleML":
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the JVM: one thread for each task
-        spark = open_session(out, SMALL_EXECUTORS if work.on_cluster else {}, print)
+        os.environ.update(SPARK_HOME=pyspark.__path__[0], SPARK_SCALA_VERSION="2.13")
+        cluster = SMALL_EXECUTORS | {"spark.liftmart.scratch": f"file:{out}/scratch"}
+        spark = open_session(out, cluster if work.on_cluster else {}, print)
         small = Shape(40_000, 200, 1).table(out)
         list(tool(work._replace(actions=1), small, spark))
     started, elapsed, estimates = time.perf_counter(), [], []

@@ -6,8 +6,8 @@
         {%- do upstream.append(graph.nodes[id].alias) -%}
     {%- endfor -%}
     {%- set plan = target.incorporate(path={'identifier': 'liftmart_plan'}) -%}
-    {%- set events_only = model.config.meta.get('events_only', false) -%}
-    {%- set built = adapter.liftmart().build_per_run(target, plan, upstream, events_only, model.language, compiled_code) -%}
+    {%- set kinds = model.config.meta.get('kinds') -%}
+    {%- set built = adapter.liftmart().build_per_run(target, plan, upstream, kinds, model.language, compiled_code) -%}
     {% call noop_statement('main', built ~ ' built', 'OK', built) %}{{ compiled_code }}{% endcall %}
     {{ return({'relations': [target]}) }}
 {% endmaterialization %}

@@ -7,8 +7,10 @@
 {#- One kind of finding, for the runs that the marts show, typed by the model's own contract. -#}
 {% macro findings(kind, stored_in='liftmart_effects', history=false, where='true') -%}
     {%- set known = {
-        'run_id': 'runs', 'analysis_name': 'runs', 'as_of': 'runs', 'published_at': 'runs',
-        'is_current': 'runs', 'is_withdrawn': 'runs', 'action': 'found', 'outcome': 'found'
+        'run_id': 'runs.run_id', 'analysis_name': 'runs.analysis_name', 'as_of': 'runs.as_of',
+        'published_at': 'runs.published_at', 'is_current': 'runs.is_current',
+        'is_withdrawn': 'runs.is_withdrawn', 'action': 'found.action', 'outcome': 'found.outcome',
+        'model_version': 'runs.run_id', 'attribute_name': 'runs.analysis_name'
     } -%}
     {%- set columns = model.columns.values() | list if execute else [] -%}
     with found as (
@@ -26,7 +28,7 @@
 
     select
         {%- for column in columns %}
-        {{ known.get(column.name, 'found.finding') }}.{{ column.name }}{{ ',' if not loop.last }}
+        {{ known.get(column.name, 'found.finding.' ~ column.name) }} as {{ column.name }}{{ ',' if not loop.last }}
         {%- endfor %}
     from found
     inner join {{ ref('liftmart', 'liftmart_published') }} as runs on found.run_id = runs.run_id

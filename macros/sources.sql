@@ -1,16 +1,23 @@
 {#- Where a table that a spec or a var names is. The user's own model becomes a parent in the lineage. -#}
 {% macro named_relation(name, otherwise=none) %}
-    {%- set project = adapter.liftmart() -%}
+    {%- set project = liftmart.project() -%}
     {%- if name in project.node_names -%}
+        {%- if execute and not project.is_parent(model.depends_on.nodes, name) -%}
+            {%- do exceptions.raise_compiler_error(
+                "A spec now names the model " ~ name ~ ", which dbt's saved parse does not know."
+                ~ " Put flags: {partial_parse: false} in dbt_project.yml, or pass --no-partial-parse."
+            ) -%}
+        {%- endif -%}
         {{ return(ref(project.name, name).render()) }}
     {%- endif -%}
-    {{ return(otherwise or project.relation(name, target.schema)) }}
+    {{ return(otherwise or (project.relation(name, target.schema) if execute else name)) }}
 {% endmacro %}
 
 
 {% macro raw_relation(table) %}
     {%- set declared = source('liftmart', table) -%}
-    {{ return(liftmart.named_relation(var('liftmart_' ~ table, table), adapter.liftmart().relation(declared.identifier, declared.schema))) }}
+    {%- set place = liftmart.project().relation(declared.identifier, declared.schema) if execute else table -%}
+    {{ return(liftmart.named_relation(var('liftmart_' ~ table, table), place)) }}
 {% endmacro %}
 
 
@@ -19,7 +26,7 @@
     as empty: the plan then fails the specs that need it, and no other analysis is held back.
 -#}
 {% macro readable(relation, required) %}
-    {%- set columns = adapter.liftmart().columns(relation) if execute else {} -%}
+    {%- set columns = liftmart.project().columns(relation) if execute else {} -%}
     {%- if required | reject('in', columns) | list -%}
         {{ return({'from': '(select 1 where false)', 'columns': {}}) }}
     {%- endif -%}
@@ -63,10 +70,20 @@
 {#- Some columns as map<string, string>, so that a spec can choose among them by name. -#}
 {% macro text_map(table, names) -%}
     cast(map(
-        {%- for name in names -%}
-            {{ adapter.string_literal(name) }}, {{ liftmart.typed(table, name | lower, 'string') }}{{ ', ' if not loop.last }}
+        {%- for name in names if name | lower in table.columns -%}
+            {{ liftmart.literal(name) }}, {{ liftmart.typed(table, name | lower, 'string') }}{{ ', ' if not loop.last }}
         {%- endfor -%}
     ) as map<string, string>)
+{%- endmacro %}
+
+
+{#- The array columns, as map<string, array<string>>. -#}
+{% macro list_map(table) -%}
+    cast(map(
+        {%- for name, column in table.columns.items() if column[1].startswith('array<') -%}
+            {{ liftmart.literal(name) }}, cast({{ adapter.quote(column[0]) }} as array<string>){{ ', ' if not loop.last }}
+        {%- endfor -%}
+    ) as map<string, array<string>>)
 {%- endmacro %}
 
 
@@ -81,7 +98,11 @@
 
 {#- The rows of liftmart_inputs, as (role, name, place). -#}
 {% macro input_rows() -%}
-    {%- set project = adapter.liftmart() -%}
+    {%- set project = liftmart.project() -%}
+    {%- if execute -%}
+        {%- do project.check_version() -%}
+        {%- do project.record_schema(this.schema) -%}
+    {%- endif -%}
     {%- set rows = [('specs', 'specs', project.spec_folder)] -%}
     {%- for folder in project.seed_folders -%}
         {%- do rows.append(('seeds', folder, folder)) -%}
@@ -93,16 +114,16 @@
         {%- do rows.append(('table', table, liftmart.named_relation(table))) -%}
     {%- endfor -%}
     {%- for row in rows %}
-        ({% for cell in row %}{{ adapter.string_literal(cell) }}{{ ', ' if not loop.last }}{% endfor %}){{ ',' if not loop.last }}
+        ({% for cell in row %}{{ liftmart.literal(cell) }}{{ ', ' if not loop.last }}{% endfor %}){{ ',' if not loop.last }}
     {%- endfor %}
 {%- endmacro %}
 
 
 {% macro population_selects() -%}
-    {%- for name in adapter.liftmart().populations %}
+    {%- for name in liftmart.project().populations %}
         {%- set table = liftmart.readable(liftmart.named_relation(name), ['customer_id']) %}
         union all
-        select {{ adapter.string_literal(name) }}, {{ liftmart.typed(table, 'customer_id', 'string') }}
+        select {{ liftmart.literal(name) }}, {{ liftmart.typed(table, 'customer_id', 'string') }}
         from {{ table['from'] }}
     {%- endfor %}
 {%- endmacro %}

@@ -8,6 +8,6 @@ from liftmart.warehouse import run_steps
 def model(dbt: Any, session: SparkSession) -> DataFrame | None:
     plan, cohort = dbt.ref("liftmart_plan"), dbt.ref("liftmart_cohort")
     features, outcomes = dbt.ref("liftmart_features"), dbt.ref("liftmart_outcomes")
-    units = run_steps.Units(plan, cohort, features, outcomes)
+    units = run_steps.Units(dbt.this.schema, plan, cohort, features, outcomes)
     layouts, gate = dbt.ref("liftmart_layouts"), dbt.ref("liftmart_gate")
     return run_steps.blocks(units, layouts, gate)

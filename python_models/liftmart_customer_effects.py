@@ -2,13 +2,13 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from liftmart.warehouse import run_steps
+from liftmart.warehouse.fit_steps import Packed
 
 
 def model(dbt: Any, session: SparkSession) -> DataFrame:
     plan, layouts = dbt.ref("liftmart_plan"), dbt.ref("liftmart_layouts")
     blocks = dbt.ref("liftmart_blocks")
-    run = run_steps.Packed(dbt.this.schema, plan, layouts, blocks)
+    run = Packed(dbt.this.schema, plan, layouts, blocks)
     fits, predictions = dbt.ref("liftmart_fits"), dbt.ref("liftmart_predictions")
     effects = dbt.ref("liftmart_effects")
     return run.customer_effects(fits, predictions, effects)

@@ -6,8 +6,9 @@ from liftmart.warehouse import run_steps
 
 
 def model(dbt: Any, session: SparkSession) -> DataFrame:
+    dbt.ref("liftmart_attribute_predictions")
     plan, cohort = dbt.ref("liftmart_plan"), dbt.ref("liftmart_cohort")
     features, outcomes = dbt.ref("liftmart_features"), dbt.ref("liftmart_outcomes")
-    units = run_steps.Units(plan, cohort, features, outcomes)
+    units = run_steps.Units(dbt.this.schema, plan, cohort, features, outcomes)
     windows, actions = dbt.ref("liftmart_windows"), dbt.ref("liftmart_actions")
     return run_steps.layouts(units, windows, actions)

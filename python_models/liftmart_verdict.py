@@ -2,8 +2,8 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from liftmart.warehouse import publishing
 from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.verdict import verdict
 
 
 def model(dbt: Any, session: SparkSession) -> None:
@@ -11,4 +11,5 @@ def model(dbt: Any, session: SparkSession) -> None:
     dbt.ref("liftmart_htt")
     dbt.ref("liftmart_runs")
     plan, att = dbt.ref("liftmart_plan"), dbt.ref("liftmart_att")
-    return publishing.verdict(Catalog(session, dbt.this.schema), plan, att)
+    metrics = dbt.ref("liftmart_attribute_metrics")
+    return verdict(Catalog(session, dbt.this.schema), plan, att, metrics)

@@ -12,7 +12,12 @@ this_run = calendar = gaps = volume_changes = commonest_values = drift = _gives(
     "select * from t where true"
 )
 findings = _gives("select a from found")
-typed = failed_cast = text_map = hours_awaited = minutes_behind = contract_columns = _gives("a")
+typed = list_map = failed_cast = text_map = hours_awaited = minutes_behind = contract_columns = (
+    _gives("a")
+)
 readable = _gives({"from": "t", "columns": {}})
 raw_relation = attribute_names = population_selects = _gives("")
 input_rows = _gives("('a', 'b', 'c')")
+cost_rows = _gives("('a', 'b', 'c', 1, 2, 3)")
+literal = _gives("'a'")
+project = _gives({"label_columns": []})

@@ -2,7 +2,7 @@
 
     python load.py PROJECT
 
-It does what two `liftmart load` commands would, on one Spark session.
+It does what three `liftmart load` commands would, on one Spark session.
 """
 
 import sys
@@ -33,6 +33,12 @@ REQUESTS = [
         DATA / "coupon_redemptions.parquet",
         renames=HOUSEHOLD | {"redemption_date": "occurred_at"},
         derived={"event_name": "'coupon_redeemed'"},
+    ),
+    Request(
+        "known_households",
+        DATA / "demographics.parquet",
+        renames=HOUSEHOLD,
+        derived={"has_children": "if(kids_count = '0', 'no', 'yes')"},
     ),
 ]
 

@@ -14,7 +14,6 @@ from pyspark.sql import functions as F
 START, AS_OF, DAYS = date(2020, 3, 1), date(2023, 1, 1), 4 * 365
 AS_OF_DAY = (AS_OF - START).days
 WINDOW_DAYS = 30
-CATEGORIES = 12
 
 
 def planted_effect(action: Column, spend: Column) -> Column:
@@ -37,6 +36,8 @@ class Retailer:
     n_customers: int
     n_actions: int
     seed: int = 0
+    orders_a_year: float = 5  # the median customer's
+    n_categories: int = 12
 
     def _uniform(self, purpose: str, *keys: str) -> Column:
         """Hashes instead of rand(), so the data does not depend on the partitioning."""
@@ -63,7 +64,7 @@ class Retailer:
                     "left": F.least(
                         F.lit(DAYS), joined + 1 + F.floor(-1500 * F.log(self._uniform("churn")))
                     ),
-                    "orders_a_year": 5 * F.exp(0.7 * self._normal("rate")),
+                    "orders_a_year": self.orders_a_year * F.exp(0.7 * self._normal("rate")),
                     "basket": 30 * F.exp(0.5 * self._normal("basket")),
                 }
             )
@@ -81,7 +82,7 @@ class Retailer:
             ),
             F.round(F.col("basket") * F.exp(0.8 * self._normal("amount", "n")), 2).alias("amount"),
             F.concat(
-                F.lit("category_"), F.floor(CATEGORIES * self._uniform("category", "n") ** 2)
+                F.lit("category_"), F.floor(self.n_categories * self._uniform("category", "n") ** 2)
             ).alias("category"),
         )
 

@@ -1,5 +1,7 @@
 -- One row for each raw log and day; a null day holds the rows that have no date.
 -- depends_on: {{ ref('liftmart_plan') }}
+{{ config(meta={'kinds': ['event', 'attribute']}) }}
+
 with lines as (
     select
         'transactions' as source_name,

@@ -1,5 +1,7 @@
 -- One row for each period: the real one, and the placebo, which is the same moved back.
 -- Every window includes its first day and excludes its end.
+{{ config(meta={'kinds': ['event', 'attribute']}) }}
+
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
 days as ({{ liftmart.this_run('liftmart_days') }}),

@@ -1,5 +1,5 @@
 -- One row for each measure of the transactions over time.
-{{ config(meta={'events_only': true}) }}
+{{ config(meta={'kinds': ['event', 'attribute']}) }}
 
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 

@@ -1,5 +1,5 @@
 -- One row for each measure of the raw logs. The thresholds are applied in liftmart_check_results.
-{{ config(meta={'events_only': true}) }}
+{{ config(meta={'kinds': ['event', 'attribute']}) }}
 
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
@@ -118,6 +118,7 @@ per_customers as (
 )
 
 select * from per_log
+where check_name != 'events_cover_window' or (select max(kind) from run) = 'event'
 union all
 select * from per_customers
 union all

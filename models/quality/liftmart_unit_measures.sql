@@ -52,7 +52,7 @@ select
     ) as message
 from layouts
 cross join run
-where run.kind = 'table' and layouts.id_column is not null
+where run.kind != 'event' and layouts.id_column is not null
 union all
 select
     inline(array(

@@ -5,5 +5,6 @@ select
     {{ liftmart.typed(raw, 'customer_id', 'string') }} as customer_id,
     {{ liftmart.typed(raw, 'valid_from', 'timestamp') }} as valid_from,
     {{ 'valid_from' in raw.columns }} as is_dated,
-    {{ liftmart.text_map(raw, liftmart.attribute_names(raw)) }} as attributes
+    {{ liftmart.text_map(raw, liftmart.attribute_names(raw)) }} as attributes,
+    {{ liftmart.list_map(raw) }} as lists
 from {{ raw['from'] }}

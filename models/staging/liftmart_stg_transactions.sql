@@ -12,7 +12,7 @@ with typed as (
         {{ liftmart.typed(raw, 'order_id', 'string') }} as order_id,
         {{ liftmart.typed(raw, 'category', 'string') }} as category,
         {{ liftmart.typed(raw, 'product_id', 'string') }} as product_id,
-        {{ liftmart.text_map(raw, adapter.liftmart().purchase_columns) }} as labels,
+        {{ liftmart.text_map(raw, liftmart.project().label_columns) }} as labels,
         {{ liftmart.failed_cast(raw, 'occurred_at', 'timestamp') }}
         or {{ liftmart.failed_cast(raw, 'amount', 'double') }}
         or {{ liftmart.failed_cast(raw, 'profit', 'double') }} as failed_cast

@@ -29,3 +29,5 @@ models:
     description: Customers with their attributes as a map; empty if there is no such table.
   - name: liftmart_stg_populations
     description: The customer ids of every table that a spec names as its population.
+  - name: liftmart_stg_action_costs
+    description: What each action costs, and the margin on what it adds.

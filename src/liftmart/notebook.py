@@ -3,7 +3,6 @@
 import atexit
 import logging
 import os
-import shutil
 import sys
 import tempfile
 import uuid
@@ -23,6 +22,7 @@ from liftmart.spark.scoring import score_customers
 from liftmart.spark.stages import BLOCK_FILE_OPTIONS, Stages, read_customer_models, read_fits
 from liftmart.spec.analyses import TableSpec
 from liftmart.spec.reading import parse_spec, read_json
+from liftmart.warehouse import storage
 
 ESTIMATE_COLUMNS = (
     "method string, estimand string, estimate double, std_error double, ci_low double,"
@@ -30,27 +30,30 @@ ESTIMATE_COLUMNS = (
     " status string, status_reason string, comparison string, baseline double"
 )
 EFFECT_COLUMNS = ("action", "outcome", "customer_id", "effect", "std_error", "ci_low", "ci_high")
+SCRATCH_SETTING = "spark.liftmart.scratch"
 
 log = logging.getLogger("liftmart")
 
 
 class _Scratch:
-    """Keeps blocks in a temporary folder on local Spark, and on the executors' disks elsewhere."""
+    """Keeps blocks in a folder if there is one that all tasks see, else on the executors' disks."""
 
     def __init__(self, spark: SparkSession) -> None:
         master = spark.conf.get("spark.master", None) or ""
         context = getattr(spark, "_sc", None)  # absent over Spark Connect
-        self.is_local = context is not None and master.split("[")[0] == "local"
-        self.folder = f"{spark.conf.get('spark.sql.warehouse.dir')}/_liftmart_{uuid.uuid4().hex}"
-        if context is not None and self.is_local:
-            folder = Path(tempfile.mkdtemp(prefix="liftmart-"))
-            atexit.register(shutil.rmtree, folder, ignore_errors=True)
-            self.folder = f"file:{folder}"
+        shared = spark.conf.get(SCRATCH_SETTING, None)
+        root = shared or spark.conf.get("spark.sql.warehouse.dir")
+        self.folder, self.has_folder = f"{root}/liftmart-{uuid.uuid4().hex}", bool(shared)
+        if context is not None and master.split("[")[0] == "local":
+            if not shared:
+                self.folder, self.has_folder = f"file:{tempfile.mkdtemp(prefix='liftmart-')}", True
             if "PYSPARK_PYTHON" not in os.environ:  # the default, python3, may not have liftmart
                 context.pythonExec = sys.executable
+        if self.has_folder:
+            atexit.register(storage.remove, self.folder)
 
     def keep(self, frame: DataFrame) -> DataFrame:
-        if not self.is_local:
+        if not self.has_folder:
             return frame.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY_2)
         path = f"{self.folder}/{uuid.uuid4().hex}"
         frame.write.options(**BLOCK_FILE_OPTIONS).parquet(path)
@@ -117,10 +120,11 @@ def estimate(df: DataFrame, spec: dict[str, Any] | str | os.PathLike[str]) -> Re
     """Estimate a table spec, given as a dict or a path, on a DataFrame with one row per unit."""
     source = "the spec" if isinstance(spec, dict) else Path(spec).name
     content = spec if isinstance(spec, dict) else read_json(Path(spec))
-    if "actions" in content:
-        raise SpecError(f"{source} is an event spec, which needs the dbt models: run dbt build.")
+    if content.keys() & {"actions", "attribute_name"}:
+        raise SpecError(f"{source} is not a table spec, so it needs the dbt models: run dbt build.")
     parsed = parse_spec({"table": "the DataFrame"} | content, source)
-    assert isinstance(parsed, TableSpec)
+    if not isinstance(parsed, TableSpec):
+        raise SpecError(f"{source} is not a table spec.")
     try:
         return Result(df, parsed)
     except SpecError as error:

@@ -4,13 +4,23 @@ import shutil
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 from pyspark.sql import functions as F
 
 from examples.simulated_retailer.run import COMPARISON
 from examples.simulated_retailer.simulate import Retailer, spec
+from liftmart.report.marts import read_marts
+from liftmart.report.render import render
 
 INTEGRATION = Path(__file__).parents[1] / "integration"
-CATEGORY = "it's 100% `茶` {a}/b"
+CATEGORY = "it's 100% `茶` {a}/b <img src=x onerror=alert(1)>"
+TEA = {
+    "attribute_name": "likes_tea",
+    "labels": {"table": "surveyed", "column": "tea"},
+    "as_of": "2023-01-01",
+    "tokens": ["category", "region"],
+    "learners": ["logistic", "lightgbm"],
+}
 EVERY_KEY = {
     "analysis_name": "every_key",
     "as_of": "2023-01-01",
@@ -23,6 +33,7 @@ EVERY_KEY = {
         {"first_purchase_in": CATEGORY},
     ],
     "population": "invited",
+    "segments": ["region", "likes_tea"],
     "placebo": True,
     "ci_po": {"bootstrap_draws": 20, "bins": 3},
     "cross_fitting": {"repeats": 1},
@@ -59,10 +70,17 @@ def project(new_project, spark):
         ordinary.union(guests).union(returns).withColumn("profit", F.col("amount") / 4)
     )
     tables["invited"] = tables["customers"].where("customer_id % 10 > 0").select("customer_id")
+    tea = (F.col("category") == CATEGORY) & (day < "2023-01-01")
+    drinkers = ordinary.where("customer_id % 4 = 0").groupBy("customer_id")
+    tables["surveyed"] = drinkers.agg(F.bool_or(tea).alias("tea"))
     for name, frame in tables.items():
         project.catalog.replace(name, frame)
     project.write("specs/retailer.json", spec(repeats=1))
     project.write("specs/every_key.json", EVERY_KEY)
+    project.write("specs/tea.json", TEA)
+    project.write(
+        "seeds/liftmart_action_costs.csv", "Costs\n\nCost per taker;Margin rate\n2;0,25\n"
+    )
     assert project.dbt("build").success
     return project
 
@@ -134,7 +152,7 @@ def test_every_mart_has_rows_and_no_column_is_always_null(project):
         for path in (project.folder / "dbt_packages").glob("*/models/marts/*/*.sql")
     ]
     empty = set()
-    for mart in set(marts) - {"customer_scores", "trimmed_customers"}:
+    for mart in set(marts) - {"customer_scores", "trimmed_customers", "run_changes"}:
         frame = project.catalog.read(mart)
         counts = frame.select([F.count(name) for name in frame.columns]).collect()[0]
         empty |= {
@@ -147,7 +165,84 @@ def test_every_mart_has_rows_and_no_column_is_always_null(project):
         "propensity_histogram.outcome",
         "feature_balance.outcome",
         "segment_effects.status_reason",
+        "attribute_drift.psi",
+        "attribute_metrics.status_reason",
+        "attribute_thresholds.status_reason",
     }
+
+
+def test_return_on_cost_is_the_same_from_profit_and_from_spend_and_absent_for_orders(project):
+    query = "select outcome, return_on_cost from action_value where action = 'offer_01'"
+    returns = dict(project.rows(f"{query} and analysis_name = 'every_key'"))
+    assert returns["profit_90d"] == pytest.approx(returns["spend_90d"], abs=0.01)
+    assert returns["orders_90d"] is None
+
+
+def test_every_analysis_runs(project):
+    assert project.dbt("compile", "--select", "resource_type:analysis").success
+    queries = (project.folder / "target/compiled/liftmart/analyses").glob("*.sql")
+    sizes = {path.stem: len(project.rows(path.read_text())) for path in queries}
+    assert len(sizes) >= 10 and not [name for name, size in sizes.items() if not size]
+
+
+@pytest.fixture(scope="module")
+def marts(project):
+    return read_marts(project.catalog)
+
+
+@pytest.fixture(scope="module")
+def open_page(tmp_path_factory):
+    """Opens HTML in Chromium. Any error, dialog or request fails the test."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    trouble = []
+
+    def opened(html):
+        file = tmp_path_factory.mktemp("report") / "report.html"
+        file.write_text(html)
+        page = browser.new_page(offline=True)
+        for event in ("pageerror", "dialog", "console"):
+            page.on(event, lambda what: trouble.append(what))
+        page.on("request", lambda r: r.url.startswith(file.as_uri()) or trouble.append(r.url))
+        page.goto(file.as_uri())
+        return page
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield opened
+    assert not trouble
+
+
+def test_the_report_ranks_the_effects_and_shows_users_text_as_text(project, marts, open_page):
+    page = open_page(render(marts))
+    ranked = page.locator("section", has_text="simulated_retailer").locator("tbody tr a")
+    query = "select action from att where analysis_name = 'simulated_retailer'"
+    assert ranked.all_inner_texts() == [
+        r[0] for r in project.rows(f"{query} order by estimate desc")
+    ]
+    page.get_by_text(f"First purchase in {CATEGORY}").first.click()
+    shown = page.locator("#action h2:visible")
+    shown.first.wait_for()
+    wanted = {"Overlap", "Balance", "By horizon", "Sensitivity", "Placebo", "By segment"}
+    assert wanted <= set(shown.all_inner_texts()) and not page.locator("img").count()
+    assert CATEGORY in page.locator("#action h1").inner_text()
+    for link, words in (("Data checks", "have no customer"), ("Predicted attributes", "likes_tea")):
+        page.get_by_role("link", name=link).click()
+        page.get_by_text(words).first.wait_for()
+
+
+def test_a_report_of_500_actions_is_small_and_can_be_searched(marts, open_page):
+    def copies(rows):
+        if not rows or "action" not in rows[0]:
+            return rows
+        chosen = [row for row in rows if row["action"] == "offer_01"]
+        return [row | {"action": f"action {i:03d}"} for row in chosen for i in range(250)]
+
+    html = render({name: copies(rows) for name, rows in marts.items()})
+    assert html.count('id="packed-') == 500 and len(html.encode()) < 10_000_000
+    page = open_page(html)
+    page.get_by_label("Find an action").fill("action 123")
+    assert set(page.locator(".ranking tbody a:visible").all_inner_texts()) == {"action 123"}
 
 
 def test_dbt_unit_tests_pin_the_window_edges(project):

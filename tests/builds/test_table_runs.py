@@ -149,6 +149,10 @@ def test_history_grows_and_an_earlier_spec_is_published_again_without_a_fit(proj
     assert project.rows(
         "select status from quality_checks where is_current and check_name = 'psi'"
     ) == [("pass",)]
+    (change,) = project.rows("select * from run_changes")
+    assert (change["run_id"], change["previous_run_id"]) == (att["run_id"], first)
+    assert change["spec_changed"] and not (change["data_changed"] or change["code_changed"])
+    assert change["change"] == pytest.approx(att["estimate"] - change["previous_estimate"]) != 0
     project.write("specs/good.json", GOOD)
     build = project.dbt("run", "--select", "+liftmart_ledger")
     assert build.messages["liftmart_fits"] == "0 built"

@@ -75,4 +75,4 @@ def test_one_bad_file_hides_no_other(tmp_path):
     good, broken, huge, repeats, *twins = read_specs(tmp_path)
     assert good.spec.analysis_name == "会员"
     assert "line 1" in broken.error and "limit" in huge.error and "appears twice" in repeats.error
-    assert all("another spec has the analysis_name" in twin.error for twin in twins)
+    assert all("another spec has the name" in twin.error for twin in twins)

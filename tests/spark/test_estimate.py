@@ -11,11 +11,16 @@ from pyspark.ml.feature import VectorAssembler
 from pyspark.ml.regression import LinearRegression
 from pyspark.sql import functions as F
 from scipy.special import expit
+from statsmodels.api import OLS, add_constant
 
 import liftmart
 from liftmart.in_memory import analyse_arrays
+from liftmart.packing import pack
+from liftmart.packing.columns import Table
+from liftmart.packing.table_layout import table_layout
 from liftmart.passes.block import held_out
-from liftmart.spark import blocks
+from liftmart.spark import blocks, direct
+from liftmart.spec.analyses import TableSpec
 
 SPEC = {
     "analysis_name": "test",
@@ -66,6 +71,59 @@ def test_order_partitions_and_the_way_blocks_are_read_change_nothing(spark, cust
             expected["estimate"], abs=0.001 * expected["std_error"]
         )
         assert effects(again.htt).to_dict() == pytest.approx(expected_effects.to_dict(), abs=1e-4)
+
+
+def test_columns_read_inside_tasks_pack_exactly_as_through_spark(
+    spark, customers, tmp_path, monkeypatch
+):
+    table = customers.reset_index().assign(
+        flag=lambda t: (t["c"] > 0).astype("boolean").mask(t["a"] > 1),
+        big=lambda t: 10**15 + t["index"] % 7,
+        d=lambda t: t["d"].astype("Int8").mask(t["b"] > 2),
+    )
+    for part, rows in (
+        (1, table[:2000]),
+        (2, table[2000:].drop(columns="c").rename(columns={"b": "B"})),
+    ):
+        (tmp_path / f"part={part}").mkdir()
+        rows.to_parquet(tmp_path / f"part={part}" / "a b%.parquet", row_group_size=300)
+    stored = spark.read.parquet(str(tmp_path)).where(
+        "index % 11 > 0 and index not between 500 and 1300"
+    )
+    changed = Table(stored.withColumn("a", F.col("a") * 2))
+    assert direct.stored_columns(changed.frame) == set(table.columns) - {"a"}
+    assert not direct.stored_columns(stored.repartition(2)) | direct.stored_columns(
+        stored.union(stored)
+    )
+    layout = table_layout(
+        changed, TableSpec.model_validate(SPEC | {"table": "t", "id_column": "index"})
+    )
+    fast = sorted(pack.pack(changed, layout).collect())
+    monkeypatch.setattr(pack, "stored_columns", lambda frame: set())
+    monkeypatch.setattr(pack, "MAX_PIECES_PER_CUT", 1)
+    monkeypatch.setattr(pack.Spool, "of", lambda spark: pack.Spool(by_file=False))
+    assert fast == sorted(pack.pack(changed, layout).collect())
+
+
+def test_clusters_widen_the_interval_as_in_statsmodels(spark):
+    rng = np.random.default_rng(0)
+    store = np.arange(4000) // 40
+    took = (rng.random(100) < 0.4)[store].astype(int)
+    y = rng.normal(size=100)[store] + took + rng.normal(size=4000)
+    frame = spark.createDataFrame(pd.DataFrame({"store": store, "d": took, "y": y})).repartition(3)
+    ours = liftmart.estimate(frame, SPEC | {"cluster_column": "store"}).att_by_method
+    (naive,) = ours.where("method = 'naive'").collect()
+    theirs = OLS(y, add_constant(took)).fit(cov_type="cluster", cov_kwds={"groups": store})
+    assert (naive["estimate"], naive["std_error"]) == pytest.approx(
+        (theirs.params[1], theirs.bse[1]), rel=0.02
+    )
+
+
+def test_too_many_features_are_refused_from_the_schema_alone(spark):
+    columns = ["y", "d", *(f"x{j}" for j in range(5001))]
+    frame = spark.createDataFrame([], ", ".join(f"{name} int" for name in columns))
+    with pytest.raises(liftmart.SpecError, match="5,001 features are past the limit of 5,000"):
+        liftmart.estimate(frame, SPEC)
 
 
 def test_columns_of_any_type_and_name_are_adjusted_for(spark):

@@ -1,7 +1,8 @@
 models:
   - name: liftmart_htt_history
     description: Every published run's effect for each taker kept after trimming, until it is pruned.
-    config: {alias: htt_history, contract: {enforced: true}}
+    config: {alias: htt_history, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - &run_id
         name: run_id
@@ -56,7 +57,8 @@ models:
 
   - name: liftmart_htt
     description: "The effect for each taker: one row for each analysis, as_of, action, outcome and taker kept after trimming."
-    config: {alias: htt, contract: {enforced: true}}
+    config: {alias: htt, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     data_tests:
       - liftmart.unique_key:
           arguments: {columns: [run_id, action, outcome, customer_id]}
@@ -77,7 +79,8 @@ models:
 
   - name: liftmart_customer_scores
     description: With score_all_customers, the effect for eligible customers who are not in htt.
-    config: {alias: customer_scores, contract: {enforced: true}}
+    config: {alias: customer_scores, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -104,7 +107,8 @@ models:
 
   - name: liftmart_trimmed_customers
     description: The customers left out of the headline effect because their propensity is extreme.
-    config: {alias: trimmed_customers, contract: {enforced: true}}
+    config: {alias: trimmed_customers, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -120,7 +124,8 @@ models:
 
   - name: liftmart_effect_distribution
     description: How the takers' effects are spread, and the share whose interval crosses zero.
-    config: {alias: effect_distribution, contract: {enforced: true}}
+    config: {alias: effect_distribution, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -186,7 +191,8 @@ models:
 
   - name: liftmart_effect_ranking
     description: Out-of-sample evidence that the ranking of customers by effect is real.
-    config: {alias: effect_ranking, contract: {enforced: true}}
+    config: {alias: effect_ranking, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -224,7 +230,8 @@ models:
 
   - name: liftmart_effect_calibration
     description: Predicted against measured effect, for each fifth of the takers by out-of-sample score.
-    config: {alias: effect_calibration, contract: {enforced: true}}
+    config: {alias: effect_calibration, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -253,7 +260,8 @@ models:
 
   - name: liftmart_effect_profiles
     description: The 20 features in which the top and bottom tenth of takers by effect differ most.
-    config: {alias: effect_profiles, contract: {enforced: true}}
+    config: {alias: effect_profiles, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -280,7 +288,8 @@ models:
 
   - name: liftmart_pca_variance
     description: For pca_kmeans, the variance that each principal component explains.
-    config: {alias: pca_variance, contract: {enforced: true}}
+    config: {alias: pca_variance, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -298,7 +307,8 @@ models:
 
   - name: liftmart_cluster_profiles
     description: For pca_kmeans, the 10 features that most set each cluster apart.
-    config: {alias: cluster_profiles, contract: {enforced: true}}
+    config: {alias: cluster_profiles, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -323,7 +333,8 @@ models:
 
   - name: liftmart_cluster_stability
     description: For pca_kmeans, how the takers' effects change with 10, 20 and 30 clusters.
-    config: {alias: cluster_stability, contract: {enforced: true}}
+    config: {alias: cluster_stability, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -344,3 +355,39 @@ models:
       - name: correlation_with_published
         data_type: double
         description: The correlation of these effects with those in htt.
+
+  - name: liftmart_effect_targeting
+    description: "The effect among the top 20%, 40% and so on of the takers, ranked out of sample."
+    config: {alias: effect_targeting, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
+    columns:
+      - *run_id
+      - *analysis_name
+      - *as_of
+      - *published_at
+      - *action
+      - *outcome
+      - name: top_percent
+        data_type: int
+        description: How much of the ranking is taken, from the top.
+      - name: share_of_takers
+        data_type: double
+        description: The share of the takers that this really holds.
+      - name: effect
+        data_type: double
+        description: Their mean effect, measured on customers from whom the ranking was not learned.
+      - name: effect_ci_low
+        data_type: double
+        description: The lower end of its 95% interval.
+      - name: effect_ci_high
+        data_type: double
+        description: The upper end of its 95% interval.
+      - name: gain_over_random
+        data_type: double
+        description: How far that is above the mean effect of all takers.
+      - name: gain_over_random_ci_low
+        data_type: double
+        description: The lower end of its 95% interval.
+      - name: gain_over_random_ci_high
+        data_type: double
+        description: The upper end of its 95% interval.

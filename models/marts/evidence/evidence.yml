@@ -1,7 +1,8 @@
 models:
   - name: liftmart_action_details
     description: For event specs, how each action's comparison was set up.
-    config: {alias: action_details, contract: {enforced: true}}
+    config: {alias: action_details, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - &run_id
         name: run_id
@@ -50,7 +51,8 @@ models:
 
   - name: liftmart_placebo_effects
     description: The same takers and controls, estimated over an earlier period in which the action had not happened.
-    config: {alias: placebo_effects, contract: {enforced: true}}
+    config: {alias: placebo_effects, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -96,7 +98,8 @@ models:
 
   - name: liftmart_method_comparison
     description: "Each method beside the headline: agreement, interval width and placebo error."
-    config: {alias: method_comparison, contract: {enforced: true}}
+    config: {alias: method_comparison, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -127,7 +130,8 @@ models:
 
   - name: liftmart_sensitivity_bounds
     description: How far an unmeasured confounder of each strength could move the headline effect.
-    config: {alias: sensitivity_bounds, contract: {enforced: true}}
+    config: {alias: sensitivity_bounds, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -159,7 +163,8 @@ models:
 
   - name: liftmart_overlap_summary
     description: How well the controls cover the takers, how many were trimmed, and the effective sample size.
-    config: {alias: overlap_summary, contract: {enforced: true}}
+    config: {alias: overlap_summary, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -206,7 +211,8 @@ models:
 
   - name: liftmart_propensity_histogram
     description: Takers and controls by out-of-fold propensity, before trimming.
-    config: {alias: propensity_histogram, contract: {enforced: true}}
+    config: {alias: propensity_histogram, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -229,7 +235,8 @@ models:
 
   - name: liftmart_feature_balance
     description: The 50 features that differ most between the arms before weighting, and the 50 that do after.
-    config: {alias: feature_balance, contract: {enforced: true}}
+    config: {alias: feature_balance, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -265,7 +272,8 @@ models:
 
   - name: liftmart_model_fit
     description: How well each model predicts, in and out of sample, on up to 10,000 customers of each arm.
-    config: {alias: model_fit, contract: {enforced: true}}
+    config: {alias: model_fit, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -307,7 +315,8 @@ models:
 
   - name: liftmart_penalty_search
     description: The held-out loss at each penalty or grid point that was tried.
-    config: {alias: penalty_search, contract: {enforced: true}}
+    config: {alias: penalty_search, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -334,7 +343,8 @@ models:
 
   - name: liftmart_model_coefficients
     description: The 30 largest coefficients of each linear model, averaged over the folds.
-    config: {alias: model_coefficients, contract: {enforced: true}}
+    config: {alias: model_coefficients, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -350,7 +360,8 @@ models:
 
   - name: liftmart_feature_importance
     description: Permutation importance, out of sample, of the 20 features that each model leans on most.
-    config: {alias: feature_importance, contract: {enforced: true}}
+    config: {alias: feature_importance, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -366,7 +377,8 @@ models:
 
   - name: liftmart_training_loss
     description: The loss at each pass of a linear fit and at each round of boosting.
-    config: {alias: training_loss, contract: {enforced: true}}
+    config: {alias: training_loss, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name

@@ -3,31 +3,27 @@ with events as (
     select
         *,
         max(if(event = 'published', recorded_at, null)) over (partition by run_id) as published_at,
+        bool_or(is_shown) over (partition by run_id) as is_current,
         row_number() over (partition by run_id order by commit_number desc) as recency
-    from {{ ref('liftmart_ledger') }}
+    from {{ ref('liftmart_ledger_events') }}
     where event != 'retired'
 )
 
 select
-    events.run_id,
-    events.analysis_name,
-    events.as_of,
-    events.event as status,
-    if(
-        events.event = 'published' and events.reason is not null,
-        'published with warnings',
-        events.event
-    ) as verdict,
-    events.reason as status_reason,
-    coalesce(published.is_current, false) as is_current,
-    events.spec_file,
-    events.spec,
-    events.input_fingerprint,
-    events.code_version,
-    events.format_version,
-    events.started_at,
-    events.recorded_at as finished_at,
-    events.published_at
+    run_id,
+    analysis_name,
+    as_of,
+    event as status,
+    if(event = 'published' and reason is not null, 'published with warnings', event) as verdict,
+    reason as status_reason,
+    is_current,
+    spec_file,
+    spec,
+    input_fingerprint,
+    code_version,
+    format_version,
+    started_at,
+    recorded_at as finished_at,
+    published_at
 from events
-left join {{ ref('liftmart_published') }} as published on events.run_id = published.run_id
-where events.recency = 1
+where recency = 1

@@ -1,7 +1,8 @@
 models:
   - name: liftmart_att_history
     description: "Every published run's headline effect: one row for each run, action and outcome."
-    config: {alias: att_history, contract: {enforced: true}}
+    config: {alias: att_history, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     data_tests:
       - liftmart.unique_key:
           arguments: {columns: [run_id, action, outcome]}
@@ -92,10 +93,23 @@ models:
         name: baseline
         data_type: double
         description: What the takers would have averaged without the action.
+      - &lift
+        name: lift
+        data_type: double
+        description: The ATT as a share of the baseline. Null where the baseline can't be told from 0.
+      - &lift_ci_low
+        name: lift_ci_low
+        data_type: double
+        description: The lower end of its 95% interval, which allows for error in the baseline.
+      - &lift_ci_high
+        name: lift_ci_high
+        data_type: double
+        description: The upper end of that interval.
 
   - name: liftmart_att
     description: "The headline effect: one row for each analysis, as_of, action and outcome."
-    config: {alias: att, contract: {enforced: true}}
+    config: {alias: att, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     data_tests:
       - liftmart.unique_key:
           arguments: {columns: [analysis_name, as_of, action, outcome]}
@@ -120,10 +134,14 @@ models:
       - *comparison
       - *variance_floored
       - *baseline
+      - *lift
+      - *lift_ci_low
+      - *lift_ci_high
 
   - name: liftmart_att_by_method
     description: "The effect by every method: one row for each analysis, as_of, action, outcome and method."
-    config: {alias: att_by_method, contract: {enforced: true}}
+    config: {alias: att_by_method, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     data_tests:
       - liftmart.unique_key:
           arguments: {columns: [run_id, action, outcome, method]}
@@ -155,7 +173,8 @@ models:
 
   - name: liftmart_segment_effects
     description: The headline effect within each value of each segment.
-    config: {alias: segment_effects, contract: {enforced: true}}
+    config: {alias: segment_effects, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name
@@ -181,7 +200,8 @@ models:
 
   - name: liftmart_runs
     description: One row for each run, whatever became of it.
-    config: {alias: runs, contract: {enforced: true}}
+    config: {alias: runs, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     data_tests:
       - liftmart.unique_key:
           arguments: {columns: [run_id]}
@@ -229,7 +249,8 @@ models:
 
   - name: liftmart_quality_checks
     description: One row for each published or blocked run, check and subject.
-    config: {alias: quality_checks, contract: {enforced: true}}
+    config: {alias: quality_checks, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
     columns:
       - *run_id
       - *analysis_name

@@ -37,10 +37,10 @@ class DateOrder(StrEnum):
     ymd = "ymd"
 
 
-def _catalog(project_dir: Path | None, target: str | None) -> "Catalog":
+def _catalog(project_dir: Path | None, target: str | None, writes: bool = True) -> "Catalog":
     from liftmart.cli.project import find_project, open_catalog
 
-    return open_catalog(find_project(project_dir), target)
+    return open_catalog(find_project(project_dir), target, writes, marts=True)
 
 
 def _stored(run: str, project_dir: Path | None, target: str | None) -> "StoredRun":
@@ -107,7 +107,7 @@ def load(
     target: Target = None,
 ) -> None:
     """Load a CSV, .csv.gz or Parquet file, or a folder of them, as a table."""
-    from liftmart.cli.project import find_project
+    from liftmart.cli.project import find_project, open_catalog
     from liftmart.loading.column_types import Hints
     from liftmart.loading.load import check_table_name
     from liftmart.loading.load import load as load_table
@@ -126,8 +126,9 @@ def load(
     )
     check_table_name(request.table)
     data_files(file)
-    scratch = find_project(project_dir) / "warehouse" / "scratch"
-    loaded = load_table(_catalog(project_dir, target), request, append, scratch)
+    project = find_project(project_dir)
+    scratch = project / "warehouse" / "scratch"
+    loaded = load_table(open_catalog(project, target), request, append, scratch)
     print(
         *loaded.notes,
         f"{'Appended' if append else 'Loaded'} {loaded.n_rows:,} rows to {request.table}.",
@@ -140,7 +141,50 @@ def sql(
     query: str, csv: AsCsv = False, project_dir: ProjectDir = None, target: Target = None
 ) -> None:
     """Query the marts and the loaded tables by their plain names."""
-    _show(_catalog(project_dir, target).spark.sql(query), csv)
+    _show(_catalog(project_dir, target, writes=False).spark.sql(query), csv)
+
+
+@app.command()
+def check(project_dir: ProjectDir = None, target: Target = None) -> None:
+    """Check the specs against the warehouse, and count takers and controls. Fits nothing."""
+    from liftmart.cli.check import check_specs
+    from liftmart.cli.project import find_project
+
+    check_specs(find_project(project_dir), target)
+
+
+@app.command()
+def report(
+    out: Annotated[Path | None, typer.Option(help="Default: report.html in the project.")] = None,
+    project_dir: ProjectDir = None,
+    target: Target = None,
+) -> None:
+    """Write the results as one HTML file that works offline."""
+    from liftmart.cli.project import find_project
+    from liftmart.report.marts import read_marts
+    from liftmart.report.render import write_report
+
+    file = (out or find_project(project_dir) / "report.html").resolve()
+    write_report(read_marts(_catalog(project_dir, target, writes=False)), file)
+    print(f"The report is at {file}")
+
+
+@app.command()
+def serve(
+    host: Annotated[
+        str, typer.Option(help="Any address but loopback needs LIFTMART_PASSWORD to be set.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 10000,
+    project_dir: ProjectDir = None,
+    target: Target = None,
+) -> None:
+    """Serve the warehouse to BI tools and to dbt at once, until Ctrl-C."""
+    from liftmart.cli.project import find_project, read_profile
+    from liftmart.serving import server
+
+    project = find_project(project_dir)
+    profile = read_profile(project, target)
+    server.serve(project, profile.settings, profile.marts_schema, server.Endpoint(host, port))
 
 
 @app.command()

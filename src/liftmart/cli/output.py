@@ -49,10 +49,10 @@ def _cell(value: Any) -> Text:
     return Text("" if value is None else str(value).replace("\x1b", "?"))
 
 
-def print_table(frame: DataFrame) -> None:
+def print_table(frame: DataFrame, limit: int = SHOWN_ROWS) -> None:
     if not frame.columns:
         return
-    rows = _printable(frame).take(SHOWN_ROWS + 1)
+    rows = _printable(frame).take(limit + 1)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for field in frame.schema:
         is_number = isinstance(field.dataType, T.NumericType)
@@ -62,9 +62,9 @@ def print_table(frame: DataFrame) -> None:
             overflow="fold",
             max_width=70,
         )
-    for row in rows[:SHOWN_ROWS]:
+    for row in rows[:limit]:
         table.add_row(*map(_cell, row))
     # As wide as it needs: squeezing twenty columns into the terminal would leave none readable.
     Console(width=10_000).print(table)
-    if len(rows) > SHOWN_ROWS:
-        print(f"Only the first {SHOWN_ROWS} rows are shown; --csv gives them all.", file=sys.stderr)
+    if len(rows) > limit:
+        print(f"Only the first {limit} rows are shown; --csv gives them all.", file=sys.stderr)

@@ -3,11 +3,15 @@
 import os
 import sys
 from argparse import Namespace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from liftmart.errors import LiftmartError
 from liftmart.text import quoted
 from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.session import is_sole_writer, open_session, schema_record
 
 
 def find_project(given: Path | None) -> Path:
@@ -18,30 +22,50 @@ def find_project(given: Path | None) -> Path:
     raise LiftmartError(f"{start} is not in a dbt project. Make one with: liftmart init DIR")
 
 
-def open_catalog(project: Path, target: str | None) -> Catalog:
+@dataclass(frozen=True)
+class Profile:
+    settings: dict[str, str]
+    schema: str  # where tables are loaded
+    marts_schema: str
+
+
+def profiles_folder(project: Path) -> str:
+    own = project if (project / "profiles.yml").exists() else Path.home() / ".dbt"
+    return os.environ.get("DBT_PROFILES_DIR", str(own))
+
+
+def read_profile(project: Path, target: str | None) -> Profile:
     from dbt.config.runtime import load_profile
     from dbt.flags import set_from_args
     from dbt_common.context import set_invocation_context
     from dbt_common.exceptions import DbtBaseException
 
-    from liftmart.warehouse.session import open_session
-
-    own = project if (project / "profiles.yml").exists() else Path.home() / ".dbt"
     try:
         set_invocation_context(os.environ)
-        set_from_args(Namespace(PROFILES_DIR=os.environ.get("DBT_PROFILES_DIR", str(own))), None)
-        credentials = load_profile(str(project), {}, target_override=target).credentials
+        set_from_args(Namespace(PROFILES_DIR=profiles_folder(project)), None)
+        profile = load_profile(str(project), {}, target_override=target)
     except DbtBaseException as error:
         raise LiftmartError(str(error)) from None
+    credentials: Any = profile.credentials
     if credentials.type != "sparkpy":
         raise LiftmartError(
             f"liftmart needs a profile of type sparkpy, and this one is {credentials.type}."
         )
-    settings = credentials.server_side_parameters  # type: ignore[attr-defined]
-    spark = open_session(project, settings, lambda message: print(message, file=sys.stderr))
-    if not spark.catalog.databaseExists(quoted(credentials.schema)):
-        spark.sql(f"create schema {quoted(credentials.schema)}")
-    spark.sql(f"use {quoted(credentials.schema)}")
-    catalog = Catalog(spark, credentials.schema)
-    catalog.recover()
+    record = schema_record(project, credentials.schema)
+    marts_schema = record.read_text() if record.exists() else credentials.schema
+    return Profile(credentials.server_side_parameters, credentials.schema, marts_schema)
+
+
+def open_catalog(
+    project: Path, target: str | None, writes: bool = True, marts: bool = False
+) -> Catalog:
+    profile = read_profile(project, target)
+    schema = profile.marts_schema if marts else profile.schema
+    spark = open_session(project, profile.settings, partial(print, file=sys.stderr), writes)
+    if not spark.catalog.databaseExists(quoted(schema)):
+        spark.sql(f"create schema {quoted(schema)}")
+    spark.sql(f"use {quoted(schema)}")
+    catalog = Catalog(spark, schema)
+    if is_sole_writer():  # otherwise a swap that looks killed may just be under way
+        catalog.recover()
     return catalog

@@ -25,7 +25,7 @@ flags:
   partial_parse: false
 """,
     "packages.yml": f"packages:\n  - local: {PACKAGE_COPY}\n",
-    ".gitignore": ".user.yml\ndbt_packages/\nlogs/\ntarget/\nwarehouse/\n",
+    ".gitignore": ".user.yml\ndbt_packages/\nlogs/\nreport.html\ntarget/\nwarehouse/\n",
     ".vscode/settings.json": json.dumps(
         {"json.schemas": [{"fileMatch": ["/specs/*.json"], "url": "./.liftmart/spec.schema.json"}]},
         indent=2,

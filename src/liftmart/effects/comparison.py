@@ -9,6 +9,7 @@ from liftmart.effects import ci_dml, doubly_robust
 from liftmart.effects.doubly_robust import att_terms, doubly_robust_terms, naive_terms
 from liftmart.effects.estimate import Estimate, Row
 from liftmart.effects.heterogeneity import Heterogeneity, fit_heterogeneity
+from liftmart.effects.lift import lift
 from liftmart.effects.sensitivity import sensitivity
 from liftmart.learning.models import ComparisonFits, SharedFits
 from liftmart.learning.targets import usable_outcomes
@@ -23,6 +24,7 @@ class OutcomeResult:
     att: Estimate | None = None  # the ATT, whatever the estimand
     tables: dict[str, list[Row]] = field(default_factory=dict)
     heterogeneity: Heterogeneity | None = None
+    lift: Row = field(default_factory=dict)
 
 
 @dataclass
@@ -79,6 +81,8 @@ def _estimate_outcome(
         return result
 
     details: dict[Any, Steps[Any]] = {"sensitivity": sensitivity(headline)}
+    if result.att:
+        details["lift"] = lift(result.att, result.facts.taker_mean - result.att.value)
     for position, segment in enumerate(study.segments):
         details[position] = doubly_robust.by_level(
             doubly_robust_terms, position, len(segment.levels)
@@ -89,6 +93,7 @@ def _estimate_outcome(
         )
     detailed = yield from gather(details)
     result.heterogeneity = detailed.get("heterogeneity")
+    result.lift = detailed.get("lift", {})
     result.tables = {
         "sensitivity": detailed["sensitivity"],
         "segments": [

@@ -78,7 +78,9 @@ def _by_score(constant: CustomerModel, repeats: int, att: Estimate) -> Steps[Het
     elif ranked.z > ranking.CRITICAL_VALUE:
         explanation = "Too few takers, for so skewed an outcome, to trust a ranking."
     summary = ranked.evidence | {"explanation": explanation}
-    return Heterogeneity(model, summary, {"calibration": ranked.groups})
+    return Heterogeneity(
+        model, summary, {"calibration": ranked.groups, "targeting": ranked.targeting}
+    )
 
 
 def _by_clusters(

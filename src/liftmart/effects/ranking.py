@@ -40,6 +40,7 @@ class Ranking:
     z: float  # of the slope, the median over the repeats
     evidence: Row
     groups: list[Row]
+    targeting: list[Row]
 
 
 def _score_scales(repeats: int) -> Steps[list[ScoreScale]]:
@@ -157,4 +158,25 @@ def rank(repeats: int, att: float) -> Steps[Ranking]:
         for g in range(GROUPS)
         if shares[:, g].min() > 0
     ]
-    return Ranking(scales, splines, float(z), evidence, table)
+    return Ranking(scales, splines, float(z), evidence, table, _targeting(groups, shares))
+
+
+def _targeting(groups: list[Projection], shares: Array) -> list[Row]:
+    """The mean effect of the best fifth of the takers, the best two fifths, and so on."""
+    if not shares.min() > 0:
+        return []
+    rows = []
+    for count in range(1, GROUPS + 1):
+        top = shares * (np.arange(GROUPS) >= GROUPS - count)
+        fits = []
+        for fit, of_top, of_all in zip(groups, top, shares, strict=True):
+            mix = np.array([of_top / of_top.sum(), of_top / of_top.sum() - of_all])
+            covariance = mix @ fit.covariance @ mix.T
+            fits.append(Projection(coefficients=mix @ fit.coefficients, covariance=covariance))
+        ones = np.ones(len(fits))
+        rows.append(
+            {"top_percent": 100 * count // GROUPS, "share_of_takers": top.sum(axis=1).mean()}
+            | _over_repeats("effect", fits, 0, ones)
+            | _over_repeats("gain_over_random", fits, 1, ones)
+        )
+    return rows

@@ -189,7 +189,7 @@ class _Reporter:
                     )
                 )
         if found.att:
-            rows[0]["baseline"] = found.facts.taker_mean - found.att.value
+            rows[0] |= found.lift | {"baseline": found.facts.taker_mean - found.att.value}
         tables = {"estimates": rows} | found.tables
         if found.heterogeneity:
             tables |= found.heterogeneity.tables | {"heterogeneity": [found.heterogeneity.summary]}

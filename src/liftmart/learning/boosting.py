@@ -20,8 +20,8 @@ ROUNDS_THAT_COST_LITTLE = 160
 BASE_PARAMS = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
 
 
-@lru_cache(maxsize=256)
-def _booster(text: str) -> "Booster":
+@lru_cache(maxsize=4096)
+def booster(text: str) -> "Booster":
     from lightgbm import Booster  # slow to import, and linear studies never need it
 
     return Booster(model_str=text)
@@ -50,13 +50,13 @@ class Trees(Stored):
         prediction = self.bends @ _hinges(index, self.knots)
         if self.text and len(index):
             rows = _with_index(x, index) if self.sees_index else x.T
-            prediction += _booster(self.text).predict(rows, raw_score=True, num_threads=1)
+            prediction += booster(self.text).predict(rows, raw_score=True, num_threads=1)
         return np.asarray(prediction)
 
     def gains(self, n_features: int) -> Array:
         if not self.text:
             return np.zeros(n_features)
-        return _booster(self.text).feature_importance("gain")[:n_features]
+        return booster(self.text).feature_importance("gain")[:n_features]
 
 
 def row_losses(prediction: Array, values: Array, classifies: bool) -> Array:
@@ -87,7 +87,6 @@ class _Boosting:
     def __post_init__(self) -> None:
         from lightgbm import Dataset
 
-        trains = ~self.validates
         informative = (
             int(min(self.values.sum(), (1 - self.values).sum()) * 4)
             if self.classifies
@@ -100,20 +99,22 @@ class _Boosting:
             "min_data_in_leaf": int(np.clip(len(self.values) / 40, 5, 30)),
             "min_sum_hessian_in_leaf": 2.0,
             "lambda_l2": 3.0,
+            "bin_construct_sample_cnt": 6_000,
             "max_bin": 255 if self.rows.shape[1] <= 64 else 63,
             "feature_fraction": float(np.clip(60 / self.rows.shape[1], 0.3, 1.0)),
         }
-        self.train = Dataset(self.rows[trains], self.values[trains], params=self.params)
-        self.valid = self.train.create_valid(
-            self.rows[self.validates], self.values[self.validates], params=self.params
+        self.everyone = Dataset(self.rows, self.values, params=self.params).construct()
+        self.train, self.valid = (
+            self.everyone.subset(np.flatnonzero(rows).tolist()).construct()
+            for rows in (~self.validates, self.validates)
         )
 
     def validate(self, start: Array) -> tuple[int, Array, list[tuple[float, float | None]]]:
         """The best number of rounds, the validation losses there, and the loss by round."""
         from lightgbm import Booster
 
-        self.train.construct().set_init_score(start[~self.validates])
-        self.valid.construct().set_init_score(start[self.validates])
+        self.train.set_init_score(start[~self.validates])
+        self.valid.set_init_score(start[self.validates])
         booster = Booster(self.params, self.train).add_valid(self.valid, "validation")
         values, prediction = self.values[self.validates], start[self.validates]
         half = 1.0 if self.classifies else 0.5
@@ -125,7 +126,7 @@ class _Boosting:
             if loss < least:
                 best, least = len(losses), loss
         if best:
-            rows = self.rows[self.validates]
+            rows = np.compress(self.validates, self.rows.T, axis=1).T
             prediction = prediction + booster.predict(
                 rows, num_iteration=best, raw_score=True, num_threads=1
             )
@@ -136,12 +137,11 @@ class _Boosting:
 
         Stopping early shrinks the fit towards its start, and what is shrunk away is confounding.
         """
-        from lightgbm import Booster, Dataset
+        from lightgbm import Booster
 
         if not rounds:
             return None
-        data = Dataset(self.rows, self.values, init_score=start, params=self.params)
-        booster = Booster(self.params, data)
+        booster = Booster(self.params, self.everyone.set_init_score(start))
         for _ in range(max(2 * rounds, min(4 * rounds, ROUNDS_THAT_COST_LITTLE))):
             booster.update()
         return booster.model_to_string()

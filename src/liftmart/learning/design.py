@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from liftmart.arrays import Array, Stored, StoredArray
-from liftmart.passes.block import CONTROL, TAKER, Block, uniform
+from liftmart.passes.block import Block, uniform
 from liftmart.passes.steps import Span, Steps
 from liftmart.passes.study import Study
 
@@ -120,7 +120,7 @@ def profile(study: Study) -> Steps[tuple[Profile, Array]]:
             "x": Span.of(block.x),
             "y": Span.of(block.y),
             "missing": np.isnan(block.x).sum(axis=1),
-            "arms": np.stack([(block.arm == arm).sum(axis=1) for arm in (CONTROL, TAKER)], axis=1),
+            "arms": block.arm_sizes(),
             "sample": [(block.number, block.x[:, rank < rate], block.y[:, rank < outcome_rate])],
         }
 

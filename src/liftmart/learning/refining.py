@@ -76,7 +76,12 @@ class Refiner:
         if target.family(self.study) == "auto":
             stops = validates(sample, split)[train]
             return boosting.refine(
-                x[:, train], values[train], index[train], stops, target.classifies, shift
+                np.compress(train, x, axis=1),
+                values[train],
+                index[train],
+                stops,
+                target.classifies,
+                shift,
             ), 0.0
         model: Refinement | None = None
         if len(x) and train.sum() > 1 and np.ptp(values[train]) > 0:

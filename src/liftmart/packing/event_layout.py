@@ -29,6 +29,7 @@ class EventTables:
 
     spec: EventSpec
     attribute_types: dict[str, str]
+    predicted: list[DataFrame]  # customer_id, and the columns of a predicted attribute
     cohort: DataFrame
     features: DataFrame
     outcomes: DataFrame
@@ -39,9 +40,15 @@ class EventTables:
             for name, kind in sorted(self.attribute_types.items())
         ]
 
+    def _with_predicted(self, frame: DataFrame) -> Table:
+        for columns in self.predicted:
+            named = columns.toDF("customer_id", *(ATTRIBUTE + name for name in columns.columns[1:]))
+            frame = frame.join(named, "customer_id", "left")
+        return Table(frame)
+
     def attributes(self, with_features: bool = False) -> Table:
         kept = ["customer_id", *(["features"] if with_features else [])]
-        return Table(self.features.select(*kept, *self._attributes()))
+        return self._with_predicted(self.features.select(*kept, *self._attributes()))
 
     def units(self) -> Table:
         outcomes = [
@@ -52,7 +59,7 @@ class EventTables:
             self.outcomes, "customer_id", "left"
         )
         kept = ["customer_id", "is_active", "taken", "ineligible", "features", *WINDOW_COUNTS]
-        return Table(joined.select(*kept, *outcomes, *self._attributes()))
+        return self._with_predicted(joined.select(*kept, *outcomes, *self._attributes()))
 
 
 def event_layout(tables: EventTables, actions: list[Row], window: Row) -> Layout:
@@ -82,8 +89,9 @@ def event_layout(tables: EventTables, actions: list[Row], window: Row) -> Layout
     sparse = _sparse_keys(tables.features, MAX_FEATURES - len(dense) - len(WINDOW_COUNTS))
     survey.check_feature_count(len(dense) + len(sparse) + len(WINDOW_COUNTS))
     is_placebo = window["period"] == "placebo"
-    chosen = names[:MAX_SEGMENTS]
-    if spec.segments is not None:
+    own = [name for name in names if name.removeprefix(ATTRIBUTE) in tables.attribute_types]
+    chosen = own[:MAX_SEGMENTS]
+    if spec.segments is not None and not is_placebo:
         chosen = [table.resolve(ATTRIBUTE + name, "segments") for name in spec.segments]
     segments = survey.segment_columns(table, [] if is_placebo else chosen, n_rows)
 

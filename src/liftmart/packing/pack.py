@@ -39,7 +39,9 @@ def _treatment(table: Table, treatment: Treatment) -> Column:
     return F.coalesce(code.cast("tinyint"), F.lit(-1).cast("tinyint"))
 
 
-def select_columns(table: Table, layout: Layout, for_scoring: bool, direct: dict[str, str]) -> DataFrame:
+def select_columns(
+    table: Table, layout: Layout, for_scoring: bool, direct: dict[str, str]
+) -> DataFrame:
     """Just what `encode` needs, under names that are safe whatever the user's were."""
     study = layout.study
     if layout.id_column:
@@ -112,7 +114,9 @@ def pack(table: Table, layout: Layout, for_scoring: bool = False) -> DataFrame:
     direct = _direct_columns(table, layout, for_scoring)
     rows = select_columns(table, layout, for_scoring, direct)
     if not layout.study.n_rows:
-        empty = encode(_by_name(pa.RecordBatch.from_pylist([], rows.limit(0).toArrow().schema)), layout)
+        empty = encode(
+            _by_name(pa.RecordBatch.from_pylist([], rows.limit(0).toArrow().schema)), layout
+        )
         return rows.sparkSession.createDataFrame(pa.Table.from_batches([_block_row(0, empty)]))
     # Cut for too many blocks at once, a task's buffer would give pieces of a few rows each.
     n_blocks = layout.n_blocks

@@ -83,7 +83,9 @@ def number_columns(table: Table, names: list[str]) -> list[NumberColumn]:
     # Rows and plain names, since thousands of expressions take seconds to build and compile.
     head = table.frame.select([quoted(name) for name in plain]).take(HEAD_ROWS)
     suspects = [name for name in names if table.is_time(name)]
-    for name, seen in zip(plain, np.array(head, float).reshape(len(head), len(plain)).T, strict=True):
+    for name, seen in zip(
+        plain, np.array(head, float).reshape(len(head), len(plain)).T, strict=True
+    ):
         seen = seen[np.isfinite(seen)]
         if not len(seen) or abs(seen.min()) > FAR_FROM_ZERO / 2 * np.ptp(seen):
             suspects.append(name)

@@ -74,6 +74,10 @@ class Block:
         """(segments, rows) int16: the position of the customer's level."""
         return self.arrays["segment"]
 
+    def arm_sizes(self) -> Array:
+        """(comparisons, 2): controls, takers."""
+        return np.stack([(self.arm == arm).sum(axis=1) for arm in (CONTROL, TAKER)], axis=1)
+
     @cached_property
     def is_clustered(self) -> bool:
         return not np.array_equal(self.key, self.group)

@@ -17,7 +17,6 @@ T = TypeVar("T")
 
 SAMPLING_SALT = 1
 MAX_SAMPLE_CELLS = 60_000_000
-MIN_TASKS = 8
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def on_samples(
     """Do each comparison's jobs on its sample. Few comparisons are spread over several tasks."""
     if not jobs:
         return []
-    shards = math.ceil(MIN_TASKS / len(jobs))
+    shards = math.ceil(blocks.cores / len(jobs))
     tasks = [
         (comparison, list(todo[shard::shards]))
         for comparison, todo in jobs.items()

@@ -25,6 +25,10 @@ Progress = Callable[[str], None]
 class Blocks(Protocol):
     """All the blocks of a study, wherever they are."""
 
+    @property
+    def cores(self) -> int:
+        """How many tasks can run at once."""
+
     def total(self, question: Callable[[Block], Any]) -> Any:
         """One pass: the answers of all blocks, added up."""
 
@@ -38,6 +42,7 @@ class Blocks(Protocol):
 @dataclass(frozen=True)
 class MemoryBlocks:
     blocks: list[Block]
+    cores: int = 1
 
     def without_features(self) -> "MemoryBlocks":
         return self

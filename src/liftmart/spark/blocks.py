@@ -5,15 +5,16 @@ import pickle
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
+from threadpoolctl import ThreadpoolController
 
 from liftmart.passes.block import Block
 from liftmart.passes.steps import Emit, MemoryBlocks, T, add
@@ -25,12 +26,22 @@ from liftmart.spark.spool import Spool
 # A study this small is its own bounded sample, and a Spark job would cost more than its pass.
 DRIVER_CELLS = 6_000_000
 BLOCKS_PER_TASK = 32
+MAX_WAVES = 4
 RESULTS_TO_DRIVER = 8
 FAN_IN = 32
 VALUES_SCHEMA = "task int, value binary"
 
 Batches = Iterator[pa.RecordBatch]
 Source = tuple[int, str, str | None]  # a block's number, its file, and its predictions' file
+
+
+def count_cores(spark: SparkSession) -> int:
+    return int(spark.range(10_000).select(F.spark_partition_id()).tail(1)[0][0]) + 1
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _cell(path: str, name: str) -> pa.Buffer:
@@ -112,12 +123,14 @@ class SparkBlocks:
         return len(self._sources or []) or self.packed.count()
 
     @cached_property
+    def cores(self) -> int:
+        return count_cores(self.packed.sparkSession)
+
+    @cached_property
     def _tasks(self) -> int:
-        n_blocks = self._n_blocks
-        cores = (
-            self.packed.sparkSession.range(10_000).select(F.spark_partition_id()).tail(1)[0][0] + 1
-        )
-        return int(min(n_blocks, cores * math.ceil(n_blocks / BLOCKS_PER_TASK / cores)))
+        """Few, since each sends back an answer that can be as large as its blocks."""
+        waves = min(MAX_WAVES, math.ceil(self._n_blocks / BLOCKS_PER_TASK / self.cores))
+        return min(self._n_blocks, self.cores * waves)
 
     @cached_property
     def _on_driver(self) -> MemoryBlocks | None:
@@ -129,7 +142,7 @@ class SparkBlocks:
         return MemoryBlocks(sorted(blocks, key=lambda block: block.number))
 
     def without_features(self) -> "SparkBlocks":
-        """Through Spark, joining the predictions would otherwise shuffle every feature each pass."""
+        """Through Spark, joining the predictions would shuffle every feature in each pass."""
         return self if self._on_driver or self._sources else replace(self, has_features=False)
 
     def map(
@@ -155,7 +168,8 @@ class SparkBlocks:
 
     def total(self, question: Callable[[Block], Any]) -> Any:
         if self._on_driver:
-            return self._on_driver.total(question)
+            with _blas().limit(limits=1):  # on small matrices more threads only spin
+                return self._on_driver.total(question)
         sums = self.map(lambda blocks: _summed(map(question, blocks)), VALUES_SCHEMA)
         tasks = self._tasks if self._sources else self._n_blocks
         while tasks > RESULTS_TO_DRIVER:  # add up on the executors, so the driver gets only a few
@@ -172,7 +186,9 @@ class SparkBlocks:
         def send(blocks: Iterator[Block]) -> Batches:
             for block in blocks:
                 for task, piece in emit(block):
-                    yield codec.row(task=task, value=spool.send(_dumps((block.number, task, piece))))
+                    yield codec.row(
+                        task=task, value=spool.send(_dumps((block.number, task, piece)))
+                    )
 
         def receive(batches: Batches) -> Batches:
             cells = (cell for batch in batches for cell in batch["value"])

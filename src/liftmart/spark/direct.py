@@ -37,7 +37,7 @@ def block_files(frame: DataFrame) -> dict[int, str] | None:
 
 
 def stored_columns(frame: DataFrame) -> set[str]:
-    """The columns that come unchanged, and in the files' order, from Parquet that tasks can open."""
+    """The columns that come unchanged, in the files' order, from Parquet that tasks can open."""
     java: Any = vars(frame).get("_jdf")  # Spark Connect does not show its plans
     if java is None or "_metadata" in frame.columns or not _is_open_to_tasks(frame):
         return set()

@@ -79,7 +79,7 @@ class Stages:
     model_folder: str  # where Spark ML writes its models
     progress: Progress
 
-    def _blocks(self, predictions: DataFrame | None = None) -> SparkBlocks:
+    def blocks(self, predictions: DataFrame | None = None) -> SparkBlocks:
         if predictions is None:
             return self._packed_blocks
         return SparkBlocks(self.layout.study, self.packed, predictions)
@@ -98,19 +98,19 @@ class Stages:
         return local_frame(self.packed.sparkSession, [*rows, *more], FINDINGS_SCHEMA)
 
     def fit(self) -> DataFrame:
-        fits = fitting.fit(self._blocks(), self.layout.study, self.progress, self._spark_ml())
+        fits = fitting.fit(self.blocks(), self.layout.study, self.progress, self._spark_ml())
         parts = [part.model_dump_json() for part in (fits.shared, *fits.comparisons)]
         return local_frame(self.packed.sparkSession, enumerate(parts), FITS_SCHEMA)
 
     def predict(self, fits: Fits) -> DataFrame:
         self.progress("predicting out of fold")
         study = self.layout.study
-        extras = self._spark_ml().held_out_predictions(self._blocks(), fits)
-        blocks = self._blocks() if extras is None else SparkBlocks(study, self.packed, None, extras)
+        extras = self._spark_ml().held_out_predictions(self.blocks(), fits)
+        blocks = self.blocks() if extras is None else SparkBlocks(study, self.packed, None, extras)
         return blocks.map(partial(_predictions, study, fits), PREDICTIONS_SCHEMA)
 
     def effects(self, fits: Fits, predictions: DataFrame) -> DataFrame:
-        summary = summarise(self._blocks(predictions), self.layout.study, fits, self.progress)
+        summary = summarise(self.blocks(predictions), self.layout.study, fits, self.progress)
         models = [
             (CUSTOMER_MODEL, None, None, m.model_dump_json()) for m in summary.customer_models
         ]
@@ -119,7 +119,7 @@ class Stages:
     def review(self, fits: Fits) -> DataFrame:
         self.progress("reviewing the models")
         return self._findings(
-            review_models(self._blocks(), self.layout.study, fits, self._spark_ml())
+            review_models(self.blocks(), self.layout.study, fits, self._spark_ml())
         )
 
     def customer_effects(
@@ -133,11 +133,11 @@ class Stages:
         work = partial(
             _customer_effects, study, fits.shared.profile.outcomes, fitted, models, everyone
         )
-        return self._blocks(predictions).without_features().map(work, CUSTOMER_EFFECTS_SCHEMA)
+        return self.blocks(predictions).without_features().map(work, CUSTOMER_EFFECTS_SCHEMA)
 
     def feature_tables(self) -> Iterator[pa.Table]:
         """The study as an ordinary table, one block at a time."""
-        for block in self._blocks().one_by_one():
+        for block in self.blocks().one_by_one():
             yield pa.table(decode(block, self.layout))
 
 

@@ -1,4 +1,4 @@
-"""The two kinds of spec."""
+"""The two kinds of analysis."""
 
 from datetime import date
 from typing import Annotated, Any, Literal, Self
@@ -23,13 +23,13 @@ def _iso_date(value: Any) -> Any:
         raise ValueError(f"{value!r} is not a date written as YYYY-MM-DD.") from None
 
 
-def _one_or_more(kind: Any) -> BeforeValidator:
+def one_or_more(kind: Any) -> BeforeValidator:
     return BeforeValidator(_distinct_list, json_schema_input_type=kind | list[kind])
 
 
 Day = Annotated[date, BeforeValidator(_iso_date)]
 Days = Annotated[int, Field(ge=1, le=36_500)]
-Names = Annotated[list[Name], _one_or_more(str), Field(min_length=1)]
+Names = Annotated[list[Name], one_or_more(str), Field(min_length=1)]
 
 
 class Analysis(ModelKeys):
@@ -51,6 +51,9 @@ class TableSpec(Analysis):
         None, description="Columns measured before the action; * is a wildcard. Default: the rest."
     )
     exclude_features: list[Name] = []
+    features_as_of: Day | None = Field(
+        None, description="When the features were measured. Needed to use a predicted attribute."
+    )
 
 
 class Action(Keys):
@@ -87,21 +90,22 @@ class Placebo(Keys):
 class EventSpec(Analysis):
     """An analysis built from the raw logs."""
 
-    as_of: Annotated[list[Day], _one_or_more(date), Field(min_length=1, max_length=MAX_DATES)]
+    as_of: Annotated[list[Day], one_or_more(date), Field(min_length=1, max_length=MAX_DATES)]
     actions: Annotated[list[Action], Field(min_length=1, max_length=MAX_ACTIONS)]
     lookback_days: Days = 365
     action_window_days: Days = 30
-    horizon_days: Annotated[list[Days], _one_or_more(int), Field(min_length=1, max_length=16)] = [
+    horizon_days: Annotated[list[Days], one_or_more(int), Field(min_length=1, max_length=16)] = [
         365
     ]
     outcomes: Annotated[
         list[Literal["spend", "orders", "profit"]],
-        _one_or_more(Literal["spend", "orders", "profit"]),
+        one_or_more(Literal["spend", "orders", "profit"]),
         Field(min_length=1),
     ] = ["spend"]
     population: Name | None = Field(None, description="A table of the customer_ids to study.")
     data_complete_through: Day | None = Field(None, description="The last day with complete data.")
     placebo: bool | Placebo = False
+    features: list[Name] = Field([], description="Predicted attributes to adjust for as well.")
 
     @field_validator("actions")
     @classmethod
@@ -137,4 +141,4 @@ class EventSpec(Analysis):
         return self.span_days if self.placebo else None
 
 
-Spec = TableSpec | EventSpec
+AnalysisSpec = TableSpec | EventSpec

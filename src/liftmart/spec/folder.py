@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from liftmart.errors import SpecError
-from liftmart.spec.analyses import Spec, TableSpec
-from liftmart.spec.reading import parse_spec, read_json
+from liftmart.spec.analyses import TableSpec
+from liftmart.spec.attributes import AttributeSpec
+from liftmart.spec.reading import Spec, parse_spec, read_json
 
 
 @dataclass(frozen=True)
@@ -15,13 +16,16 @@ class SpecFile:
     analysis_name: str  # the file's name, if the spec is too broken to give one
     spec: Spec | None = None
     error: str | None = None
+    is_attribute: bool = False
 
     @property
-    def table(self) -> str | None:
-        """The table that the spec analyses, or takes its population from."""
-        if self.spec is None:
-            return None
-        return self.spec.table if isinstance(self.spec, TableSpec) else self.spec.population
+    def tables(self) -> list[str]:
+        """Those that the spec analyses, or takes its population or its labels from."""
+        if isinstance(self.spec, AttributeSpec):
+            return [labels.table for labels in self.spec.label_tables]
+        if isinstance(self.spec, TableSpec):
+            return [self.spec.table]
+        return [self.spec.population] if self.spec and self.spec.population else []
 
 
 def read_specs(folder: Path) -> list[SpecFile]:
@@ -36,7 +40,7 @@ def read_specs(folder: Path) -> list[SpecFile]:
         replace(
             file,
             spec=None,
-            error=f"{file.file}: another spec has the analysis_name {file.analysis_name!r}.",
+            error=f"{file.file}: another spec has the name {file.analysis_name!r}.",
         )
         if file.spec and names[file.analysis_name] > 1
         else file
@@ -45,11 +49,12 @@ def read_specs(folder: Path) -> list[SpecFile]:
 
 
 def _read(path: Path, file: str) -> SpecFile:
-    name = path.stem
+    name, is_attribute = path.stem, False
     try:
         content = read_json(path)
-        if isinstance(content.get("analysis_name"), str):
-            name = content["analysis_name"][:500].encode(errors="replace").decode()
-        return SpecFile(file, name, parse_spec(content, file))
+        is_attribute = "attribute_name" in content
+        if isinstance(given := content.get("analysis_name", content.get("attribute_name")), str):
+            name = given[:500].encode(errors="replace").decode()
+        return SpecFile(file, name, parse_spec(content, file), is_attribute=is_attribute)
     except SpecError as error:
-        return SpecFile(file, name, error=str(error))
+        return SpecFile(file, name, error=str(error), is_attribute=is_attribute)

@@ -11,7 +11,10 @@ from pydantic_core import ErrorDetails
 
 from liftmart.errors import SpecError, nearest
 from liftmart.limits import MAX_SPEC_BYTES
-from liftmart.spec.analyses import EventSpec, Spec, TableSpec
+from liftmart.spec.analyses import EventSpec, TableSpec
+from liftmart.spec.attributes import AttributeSpec
+
+Spec = TableSpec | EventSpec | AttributeSpec
 
 # Pydantic puts the branch of a union that it tried into an error's path.
 UNION_BRANCH = re.compile(r"function-.*|bool|str|int|float|heterogeneity|\w+_model")
@@ -38,7 +41,7 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def parse_spec(content: dict[str, Any], source: str) -> Spec:
     """Validate as the kind of spec with which the content has most keys in common."""
-    kinds: list[type[Spec]] = [TableSpec, EventSpec]
+    kinds: list[type[Spec]] = [TableSpec, EventSpec, AttributeSpec]
     kind = max(kinds, key=lambda kind: len(content.keys() & kind.model_fields.keys()))
     try:
         return kind.model_validate(content)

@@ -37,6 +37,17 @@ def code_version() -> str:
     return f"{liftmart.__version__}+{digest(sorted(path.read_bytes() for path in files))[:8]}"
 
 
+def is_this_package(folder: Path) -> bool:
+    """Whether a dbt package has the models and macros that go with this library."""
+
+    def contents(root: Path) -> dict[Path, str]:
+        patterns = ("models/**/*.sql", "macros/**/*.sql", "python_models/*.py")
+        paths = [path for pattern in patterns for path in root.glob(pattern)]
+        return {path.relative_to(root): path.read_text() for path in paths}
+
+    return contents(folder) == contents(package_folder())
+
+
 def file_listing(frame: DataFrame) -> str:
     """Changes whenever the table is written again, even with the same rows."""
     return digest(sorted(frame.inputFiles()))

@@ -4,15 +4,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
+from liftmart.attributes.families import EVERYONE, Family, resolve_family
 from liftmart.errors import SpecError, nearest
 from liftmart.loading.raw_tables import REQUIRED_COLUMNS
 from liftmart.packing.columns import Table
 from liftmart.packing.table_roles import table_roles
-from liftmart.spec.analyses import EventSpec, Spec, TableSpec
+from liftmart.spec.analyses import AnalysisSpec, EventSpec
+from liftmart.spec.attributes import AttributeSpec
 from liftmart.text import quoted
 from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.fingerprints import file_listing, table_fingerprint
+from liftmart.warehouse.fingerprints import code_version, digest, file_listing, table_fingerprint
 
 
 @dataclass
@@ -69,15 +72,39 @@ class Inputs:
             and (customers.is_number(name) or customers.is_text(name))
         }
 
-    def check(self, spec: Spec) -> list[str]:
+    def check(self, spec: AnalysisSpec, predicted: list[str]) -> list[str]:
         """Raise SpecError unless the spec fits. Returns the tables it reads, its own first."""
-        if isinstance(spec, TableSpec):
-            relation = self.named_relation(spec.table, "table")
-            table_roles(Table(self.catalog.spark.table(relation)), spec)
-            return [relation]
-        return self._check_events(spec)
+        if isinstance(spec, EventSpec):
+            return self._check_events(spec, predicted)
+        relation = self.named_relation(spec.table, "table")
+        frame = self.catalog.spark.table(relation)
+        _check_no_clash(predicted, frame.columns, spec.table)
+        table_roles(Table(frame.select("*", *(F.lit("").alias(name) for name in predicted))), spec)
+        return [relation]
 
-    def _check_events(self, spec: EventSpec) -> list[str]:
+    def check_attribute(self, spec: AttributeSpec) -> tuple[list[str], list[Family]]:
+        """The tables that it reads, those of its labels first, and its families."""
+        raw = {name: table for name in REQUIRED_COLUMNS if (table := self._raw(name, False))}
+        places = {name: self._places("raw")[name] for name in raw}
+        columns = {name: table.frame.columns for name, table in raw.items()}
+        families, relations = [resolve_family(name, columns) for name in spec.tokens], []
+        for labels in spec.label_tables:
+            relations.append(self.named_relation(labels.table, "labels"))
+            table = Table(self.catalog.spark.table(relations[-1]))
+            table.resolve("customer_id", "labels")
+            column = table.resolve(labels.column, "labels")
+            if any((places[f.source], f.column) == (relations[-1], column) for f in families):
+                raise SpecError(f"tokens: {column!r} is the label itself.")
+
+        def identified(family: Family) -> Family:
+            sources = [places[family.source]] if family.source else places.values()
+            rows = list(map(self.fingerprint, sources))
+            identity = digest(family[1:], rows, spec.as_of, spec.lookback_days, code_version())
+            return family._replace(vectors_id=identity)
+
+        return [*relations, *places.values()], list(map(identified, [EVERYONE, *families]))
+
+    def _check_events(self, spec: EventSpec, predicted: list[str]) -> list[str]:
         needed = {
             "transactions": True,
             "events": any(a.event for a in spec.actions),
@@ -89,8 +116,10 @@ class Inputs:
         )
         for column in sorted(filter(None, wanted)):
             _require(raw["transactions"].frame, "transactions", column)
+        if "customers" in raw:
+            _check_no_clash(predicted, raw["customers"].frame.columns, "customers")
         for key, names in (
-            ("segments", spec.segments or []),
+            ("segments", [name for name in spec.segments or [] if name not in predicted]),
             ("cluster_column", [spec.cluster_column]),
         ):
             for name in filter(None, names):
@@ -121,3 +150,12 @@ def _require(frame: DataFrame, table: str, column: str) -> None:
         raise SpecError(
             f"the table {table} has no column {column!r}.{nearest(column, frame.columns)}"
         )
+
+
+def _check_no_clash(predicted: list[str], columns: list[str], table: str) -> None:
+    for name in predicted:
+        if name.lower() in map(str.lower, columns):
+            raise SpecError(
+                f"{name!r} is both a predicted attribute and a column of {table}. Give the"
+                " attribute another name."
+            )

@@ -67,7 +67,7 @@ class Ledger:
 
     @cached_property
     def current(self) -> dict[Slot, Event]:
-        """What the marts show. The model liftmart_published says the same in SQL."""
+        """What the marts show. The model liftmart_ledger_events says the same in SQL."""
         withdrawn, current = self.runs_that_were("withdrawn"), {}
         for entry in self.events:
             if entry.event == "published" and entry.run_id not in withdrawn:

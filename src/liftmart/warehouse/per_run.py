@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
 from liftmart.errors import SpecError, describe
@@ -22,17 +22,23 @@ def failures(catalog: Catalog) -> dict[str, str]:
     return {row["run_id"]: row["reason"] for row in catalog.read(FAILURES).collect()}
 
 
+def pending_runs(plan: DataFrame) -> list[Row]:
+    return plan.where(F.col("is_pending")).select("run_id", "kind", "spec_file").collect()
+
+
 def build_runs(
     table: RunTable,
-    plan: DataFrame,
+    runs: list[Row],
     upstream: list[RunTable],
-    events_only: bool,
+    kinds: list[str] | None,
     build: Callable[[str], DataFrame | None],
 ) -> int:
-    """Returns how many runs were built. `build` gives None for a run that is to go no further."""
+    """Returns how many runs were built. `build` gives None for a run that is to go no further.
+
+    A run of another kind than `kinds` gets an empty partition.
+    """
     catalog = table.catalog
-    runs = plan.where(F.col("is_pending")).select("run_id", "kind", "spec_file").collect()
-    if runs or not catalog.exists(table.name):
+    if any(not kinds or run["kind"] in kinds for run in runs) or not catalog.exists(table.name):
         shape = build(NO_RUN)
         assert shape is not None
         table.ensure(shape.schema)
@@ -45,7 +51,7 @@ def build_runs(
     built = 0
     for run_id, kind, spec_file in (run for run in runs if run["run_id"] in ready):
         try:
-            if events_only and kind != "event":
+            if kinds and kind not in kinds:
                 table.add(run_id, None)
                 continue
             with working_on(spec_file, f"building {table.name}"):

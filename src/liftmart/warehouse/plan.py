@@ -1,23 +1,25 @@
 """Decides what this build has to do: one row for each analysis and as_of."""
 
-from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from typing import Any
 
 from pyspark.sql import DataFrame
 
-from liftmart.errors import SpecError, describe
+from liftmart.errors import SpecError, describe, nearest
 from liftmart.spark.stages import local_frame, struct
-from liftmart.spec.analyses import EventSpec, Spec
+from liftmart.spec.analyses import AnalysisSpec, EventSpec, TableSpec
+from liftmart.spec.attributes import AttributeSpec
 from liftmart.spec.folder import SpecFile, read_specs
+from liftmart.spec.reading import Spec
 from liftmart.warehouse import upkeep
 from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.check_settings import check_settings, closures
 from liftmart.warehouse.fingerprints import code_version, digest
 from liftmart.warehouse.inputs import Inputs, listings
 from liftmart.warehouse.ledger import Ledger
+from liftmart.warehouse.seeds import check_settings, closures
 
 DEFAULT_MIN_CUSTOMERS = 30
+IDENTITY = ("input_fingerprint", "checks", "closures", "code_version", "predicted")
 SCHEMA = """
     run_id string, analysis_name string, as_of date, kind string, spec_file string, spec string,
     error string, is_pending boolean, reference_run_id string, started_at timestamp,
@@ -26,6 +28,8 @@ SCHEMA = """
     closures array<struct<first_day date, last_day date>>,
     lookback_days int, action_window_days int, horizon_days array<int>, placebo_shift_days int,
     data_complete_through date, population string, attribute_types map<string, string>,
+    families array<struct<name string, source string, `column` string, vectors_id string>>,
+    predicted array<struct<name string, run_id string, as_of date>>,
     actions array<struct<
         position int, purchase_column string, value string, occurrence string, comparison string,
         min_customers int
@@ -39,7 +43,10 @@ def plan(catalog: Catalog, inputs_model: DataFrame) -> DataFrame:
     inputs = Inputs(catalog, [tuple(row) for row in inputs_model.collect()])
     ledger = Ledger(catalog)
     (folder,) = inputs.folders("specs")
-    runs = [run for file in read_specs(folder) for run in _runs(file, inputs)]
+    files = read_specs(folder)
+    runs = [run for file in files if file.is_attribute for run in _runs(file, inputs, {})]
+    attributes = {run["analysis_name"]: run for run in runs}
+    runs += [run for f in files if not f.is_attribute for run in _runs(f, inputs, attributes)]
     finished = upkeep.finished_runs(catalog) & ledger.runs_that_were(
         "published"
     ) | ledger.runs_that_were("withdrawn")
@@ -47,11 +54,14 @@ def plan(catalog: Catalog, inputs_model: DataFrame) -> DataFrame:
         run["is_pending"] = not run.get("error") and run["run_id"] not in finished
         run["reference_run_id"] = _reference(ledger, run)
     upkeep.remove_abandoned(catalog, ledger, {run["run_id"] for run in runs})
+    if not any(run.get("error") for run in runs):  # a mended spec may want the same vectors
+        wanted = {family.vectors_id for run in runs for family in run.get("families", [])}
+        upkeep.token_vectors(catalog).keep_only(wanted)
     names = struct(SCHEMA).names
     return local_frame(catalog.spark, [tuple(map(run.get, names)) for run in runs], SCHEMA)
 
 
-def _runs(file: SpecFile, inputs: Inputs) -> list[Run]:
+def _runs(file: SpecFile, inputs: Inputs, attributes: dict[str, Run]) -> list[Run]:
     shared: Run = {
         "analysis_name": file.analysis_name,
         "spec_file": file.file,
@@ -59,40 +69,75 @@ def _runs(file: SpecFile, inputs: Inputs) -> list[Run]:
         "code_version": code_version(),
         "started_at": datetime.now(UTC),
     }
-    if file.spec is None:
+    spec = file.spec
+    if spec is None:
         return [shared | {"run_id": digest(file.file, file.error)}]
     try:
-        shared |= _resolved(file.spec, inputs)
+        shared |= _resolved(spec, inputs, attributes)
     except Exception as error:  # whatever is wrong with one analysis, the others go on
         shared["error"] = (
             f"{file.file}: {error}" if isinstance(error, SpecError) else describe(error)
         )
-    dates: Sequence[date | None] = [None]
-    if isinstance(file.spec, EventSpec):
-        dates = file.spec.as_of
+    dated: list[tuple[date | None, Spec]] = [(getattr(spec, "as_of", None), spec)]
+    if isinstance(spec, EventSpec):
+        dated = [(as_of, spec.model_copy(update={"as_of": [as_of]})) for as_of in spec.as_of]
+    identity = [shared.get(key) for key in IDENTITY]
     runs = []
-    for as_of in dates:
-        spec = (
-            file.spec.model_copy(update={"as_of": [as_of]}) if as_of else file.spec
-        ).model_dump_json()
-        identity = [
-            shared.get(key) for key in ("input_fingerprint", "checks", "closures", "code_version")
-        ]
-        runs.append(shared | {"run_id": digest(spec, identity), "as_of": as_of, "spec": spec})
+    for as_of, one in dated:
+        text = one.model_dump_json()
+        run = shared | {"run_id": digest(text, identity), "as_of": as_of, "spec": text}
+        measured = as_of or getattr(spec, "features_as_of", None)
+        for used in shared.get("predicted", []):
+            if used["as_of"] > measured:
+                run["error"] = (
+                    f"{file.file}: the attribute {used['name']!r} is as of {used['as_of']}, which"
+                    f" is after {measured}, so the action could have caused it."
+                )
+        runs.append(run)
     return runs
 
 
-def _resolved(spec: Spec, inputs: Inputs) -> Run:
-    relations = inputs.check(spec)
-    resolved = {
-        "kind": "table",
+def _predicted(spec: AnalysisSpec, attributes: dict[str, Run]) -> list[Run]:
+    """The predicted attributes that the spec names as a feature or a segment."""
+    features = spec.features or []
+    if isinstance(spec, EventSpec):
+        for name in set(features) - set(attributes):
+            raise SpecError(
+                f"features: no attribute spec is for {name!r}.{nearest(name, attributes)}"
+            )
+    names = [name for name in attributes if name in [*features, *(spec.segments or [])]]
+    if names and isinstance(spec, TableSpec) and not (spec.features_as_of and spec.id_column):
+        raise SpecError(
+            f"to use the attribute {names[0]!r}, give id_column, and in features_as_of the date"
+            " before which nobody had acted."
+        )
+    for name in names:
+        if attributes[name]["error"]:
+            raise SpecError(f"the attribute {name!r} could not be predicted.")
+    return [{"name": n} | {k: attributes[n][k] for k in ("run_id", "as_of")} for n in names]
+
+
+def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
+    if isinstance(spec, AttributeSpec):
+        relations, families = inputs.check_attribute(spec)
+        # With no action and no outcome, the checks' windows cover just the look-back.
+        own: Run = {"kind": "attribute", "action_window_days": 0, "horizon_days": [0]}
+        own |= {"families": families, "lookback_days": spec.lookback_days}
+    else:
+        predicted = _predicted(spec, attributes)
+        relations = inputs.check(spec, [used["name"] for used in predicted])
+        own = _event_keys(spec, inputs) if isinstance(spec, EventSpec) else {"kind": "table"}
+        own["predicted"] = predicted
+    return own | {
         "relations": relations,
         "checks": check_settings(inputs.folders("seeds")),
+        "closures": None if own["kind"] == "table" else closures(inputs.folders("seeds")),
         "listings": listings(inputs.catalog, relations),
         "input_fingerprint": digest([inputs.fingerprint(relation) for relation in relations]),
     }
-    if not isinstance(spec, EventSpec):
-        return resolved
+
+
+def _event_keys(spec: EventSpec, inputs: Inputs) -> Run:
     keys = (
         "lookback_days",
         "action_window_days",
@@ -109,16 +154,11 @@ def _resolved(spec: Spec, inputs: Inputs) -> Run:
         }
         for position, action in enumerate(spec.actions)
     ]
-    return (
-        resolved
-        | {key: getattr(spec, key) for key in keys}
-        | {
-            "kind": "event",
-            "actions": actions,
-            "closures": closures(inputs.folders("seeds")),
-            "attribute_types": inputs.attribute_types(),
-        }
-    )
+    return {key: getattr(spec, key) for key in keys} | {
+        "kind": "event",
+        "actions": actions,
+        "attribute_types": inputs.attribute_types(),
+    }
 
 
 def _reference(ledger: Ledger, run: Run) -> str | None:

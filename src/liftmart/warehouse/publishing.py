@@ -1,22 +1,18 @@
-"""The end of a build: which runs are published, and the verdict on the terminal."""
+"""The end of a build: which runs are published, blocked or failed."""
 
-import math
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from liftmart.errors import LiftmartError
 from liftmart.warehouse import upkeep
 from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.inputs import listings
 from liftmart.warehouse.ledger import Event, Ledger
 from liftmart.warehouse.per_run import failures
-from liftmart.warehouse.progress import announce
 from liftmart.warehouse.run_table import RunTable, run_tables
 
-ANNOUNCED_EFFECTS = 40
 INPUTS_CHANGED = "An input table changed during the build. Run dbt build again."
 
 
@@ -28,7 +24,7 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
     verdicts = {row["run_id"]: row for row in planned.collect()}
     shown = {event.run_id for event in ledger.current.values()}
     events = []
-    for run in runs:
+    for run in sorted(runs, key=lambda run: run["kind"] != "attribute"):
         run_id, verdict = run["run_id"], verdicts.get(run["run_id"])
         if run_id in shown | ledger.runs_that_were("withdrawn"):
             continue
@@ -41,8 +37,16 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
                     table.drop({run_id})
         elif verdict and verdict["is_blocked"]:
             event, reason = "blocked", verdict["reason"]
+        elif unsound := [
+            used["name"] for used in run["predicted"] or [] if used["run_id"] not in shown
+        ]:
+            event, reason = (
+                "failed",
+                f"It uses the attribute {unsound[0]!r}, which is not published.",
+            )
         elif verdict and run_id in finished:
             event, reason = "published", verdict["reason"]
+            shown.add(run_id)
         else:
             continue
         last = ledger.last(run_id)
@@ -65,56 +69,8 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
 
 def commit(catalog: Catalog, events: DataFrame) -> None:
     Ledger(catalog).commit(events)
-    published = Ledger(catalog).runs_that_were("published")
-    for name in upkeep.SCRATCH_TABLES:
-        RunTable(catalog, name).drop(published)
-
-
-def _announce_effects(att: DataFrame, run_id: str) -> None:
-    ranked = att.where(F.col("run_id") == run_id).orderBy("outcome", F.desc("estimate"), "action")
-    rows = ranked.take(ANNOUNCED_EFFECTS + 1)
-    width = max(len(row["action"]) for row in rows)
-    for row in rows[:ANNOUNCED_EFFECTS]:
-        effect = f"not estimable. {row['status_reason']}"
-        if row["estimate"] is not None:
-            digits = max(0, 2 - math.floor(math.log10(row["std_error"])))
-            value, low, high = (f"{row[n]:+,.{digits}f}" for n in ("estimate", "ci_low", "ci_high"))
-            effect = f"{value:>9}  95% interval {low:>9} to {high:>9}  {row['status']}"
-        announce(f"  {row['action']:<{width}}  {row['outcome']}  {effect}")
-    if len(rows) > ANNOUNCED_EFFECTS or any(row["status"] == "caution" for row in rows):
-        announce(
-            '  For every effect, and the reason for each caution: liftmart sql "select * from att"'
-        )
-
-
-def verdict(catalog: Catalog, plan: DataFrame, att: DataFrame) -> None:
-    """Say what became of every run, and raise if any is unsound."""
-    ledger = Ledger(catalog)
-    shown = {event.run_id: event for event in ledger.current.values()}
-    runs = plan.select("run_id", "analysis_name", "as_of", "is_pending").collect()
-    problems = []
-    for run_id, name, as_of, was_pending in runs:
-        label, last = f"{name} as of {as_of}" if as_of else name, ledger.last(run_id)
-        if run_id in shown:
-            warnings = f" with warnings: {shown[run_id].reason}" if shown[run_id].reason else ""
-            announce(
-                f"{label}: published{warnings}"
-                if was_pending
-                else f"{label}: nothing to fit; the marts show run {run_id}"
-            )
-            if was_pending:
-                _announce_effects(att, run_id)
-        elif run_id in ledger.runs_that_were("withdrawn"):
-            announce(f"{label}: run {run_id} stays withdrawn until its spec or its data changes")
-        elif last and last.event in ("blocked", "failed"):
-            problems.append(f"{label}: {last.event}. {last.reason}")
-        else:
-            problems.append(
-                f"{label}: not finished, because some of liftmart's models did not run."
-            )
-    if not runs:
-        announce("There are no specs yet: put one JSON file for each analysis in specs/.")
-    if problems:
-        raise LiftmartError(
-            "\n".join([*problems, "The last published run of each stays in the marts."])
-        )
+    scratch = [RunTable(catalog, name) for name in upkeep.SCRATCH_TABLES]
+    if any(table.folders() for table in scratch):
+        published = Ledger(catalog).runs_that_were("published")
+        for table in scratch:
+            table.drop(published)

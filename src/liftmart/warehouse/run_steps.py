@@ -1,8 +1,10 @@
-"""What the dbt Python models do for one run. Each frame they pass holds that run's rows only."""
+"""What the dbt Python models do for one run, up to packing. Their frames hold its rows only."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from datetime import date, timedelta
+from functools import cached_property, partial, reduce
+from typing import Any
 
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
@@ -12,20 +14,20 @@ from liftmart.packing.columns import Table
 from liftmart.packing.event_layout import EventTables, event_layout
 from liftmart.packing.layout import Layout
 from liftmart.packing.pack import BLOCKS_SCHEMA, pack
-from liftmart.packing.snapshot import SNAPSHOT_SCHEMA, snapshot
+from liftmart.packing.snapshot import SNAPSHOT_ROWS, SNAPSHOT_SCHEMA, snapshot
 from liftmart.packing.table_layout import table_layout
-from liftmart.spark import stages
-from liftmart.spark.stages import Stages, local_frame, read_customer_models, read_fits
+from liftmart.spark.stages import local_frame
 from liftmart.spec.analyses import EventSpec, TableSpec
+from liftmart.warehouse.attribute_steps import AttributeRun, predicted_columns, scores_of
 from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.progress import announce, report
-from liftmart.warehouse.upkeep import model_folder
+from liftmart.warehouse.progress import announce
 
 LAYOUTS_SCHEMA = (
     "period string, layout string, n_source_rows bigint, id_column string, duplicate_ids bigint,"
     " missing_values map<string, bigint>"
 )
 LISTED_FEATURES = 200
+JOIN_KEY = "liftmart_predicted_for"
 
 
 def in_period(frame: DataFrame, period: str) -> DataFrame:
@@ -36,6 +38,7 @@ def in_period(frame: DataFrame, period: str) -> DataFrame:
 class Units:
     """A run's table with one row per customer: the spec's own, or that of the SQL models."""
 
+    schema: str
     plan: DataFrame
     cohort: DataFrame
     features: DataFrame
@@ -45,71 +48,97 @@ class Units:
     def run(self) -> Row:
         return self.plan.collect()[0]
 
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self.plan.sparkSession, self.schema)
+
+    def _predicted(self, until: date = date.max) -> list[DataFrame]:
+        used = [used for used in self.run["predicted"] if used["as_of"] <= until]
+        return [predicted_columns(self.catalog, name, run_id) for name, run_id, _ in used]
+
     def events(self, period: str) -> EventTables:
+        spec = EventSpec.model_validate_json(self.run["spec"])
+        # The placebo goes without an attribute that is dated after its own as_of.
+        shift = timedelta(spec.placebo_shift_days or 0 if period == "placebo" else 0)
         frames = (in_period(frame, period) for frame in (self.cohort, self.features, self.outcomes))
-        return EventTables(
-            EventSpec.model_validate_json(self.run["spec"]), self.run["attribute_types"], *frames
-        )
+        predicted = self._predicted(until=self.run["as_of"] - shift)
+        return EventTables(spec, self.run["attribute_types"], predicted, *frames)
 
     def table(self, period: str) -> Table:
         if self.run["kind"] == "event":
             return self.events(period).units()
-        return Table(self.plan.sparkSession.table(self.run["relations"][0]))
+        table = Table(self.plan.sparkSession.table(self.run["relations"][0]))
+        for columns in self._predicted():
+            unit = table.id_text(table.resolve(self.table_spec().id_column or "", "id_column"))
+            named = columns.withColumnRenamed("customer_id", JOIN_KEY)
+            table = Table(table.frame.join(named, unit == F.col(JOIN_KEY), "left").drop(JOIN_KEY))
+        return table
+
+    def table_spec(self) -> TableSpec:
+        """Naming a predicted attribute names its scores too."""
+        spec = TableSpec.model_validate_json(self.run["spec"])
+        if spec.features is None:
+            return spec
+        scores = [f"{used['name']}=* score" for used in self.run["predicted"]]
+        return spec.model_copy(update={"features": spec.features + scores})
+
+
+def _layout_row(period: str, layout: Layout) -> tuple[Any, ...]:
+    n_rows = layout.study.n_rows + layout.missing_values.get(layout.id_column or "", 0)
+    keys = (layout.id_column, layout.duplicate_ids, layout.missing_values)
+    return period, layout.model_dump_json(), n_rows, *keys
+
+
+def _event_layouts(units: Units, windows: DataFrame, actions: DataFrame) -> list[tuple[Any, ...]]:
+    listed = actions.orderBy("action_number").limit(MAX_ACTIONS + 1).collect()
+    found = {
+        w["period"]: event_layout(units.events(w["period"]), listed, w) for w in windows.collect()
+    }
+    main = found["main"].study
+    announce(
+        f"{units.run['analysis_name']}: {len(listed):,} action{'s' * (len(listed) > 1)},"
+        f" {main.n_rows:,} customers, {len(main.features):,} features"
+    )
+    return [_layout_row(period, layout) for period, layout in found.items()]
+
+
+def _table_layouts(units: Units) -> list[tuple[Any, ...]]:
+    layout = table_layout(units.table("main"), units.table_spec())
+    names = layout.feature_columns
+    more = f" and {len(names) - LISTED_FEATURES:,} more" if len(names) > LISTED_FEATURES else ""
+    announce(
+        f"{units.run['analysis_name']}: adjusting for"
+        f" {', '.join(names[:LISTED_FEATURES]) or 'nothing'}{more}."
+        " Each must have been measured before the action."
+    )
+    return [_layout_row("main", layout)]
+
+
+def _label_layouts(units: Units) -> list[tuple[Any, ...]]:
+    """An attribute packs nothing, but its labels' keys are checked like a table's."""
+    faults = [labels.faults() for labels in AttributeRun(units.schema, units.plan).labels()]
+    n_rows, without_id, conflicts = map(sum, zip(*faults, strict=True))
+    return [("main", None, n_rows, "customer_id", conflicts, {"customer_id": without_id})]
 
 
 def layouts(units: Units, windows: DataFrame, actions: DataFrame) -> DataFrame:
-    found = {}
-    for run in units.plan.collect():
-        if run["kind"] == "event":
-            listed = actions.orderBy("action_number").limit(MAX_ACTIONS + 1).collect()
-            found = {
-                w["period"]: event_layout(units.events(w["period"]), listed, w)
-                for w in windows.collect()
-            }
-            main = found["main"].study
-            announce(
-                f"{run['analysis_name']}: {len(listed)} actions, {main.n_rows:,} customers,"
-                f" {len(main.features):,} features"
-            )
-        else:
-            found = {
-                "main": table_layout(
-                    units.table("main"), TableSpec.model_validate_json(run["spec"])
-                )
-            }
-            names = found["main"].feature_columns
-            more = (
-                f" and {len(names) - LISTED_FEATURES:,} more"
-                if len(names) > LISTED_FEATURES
-                else ""
-            )
-            announce(
-                f"{run['analysis_name']}: adjusting for"
-                f" {', '.join(names[:LISTED_FEATURES]) or 'nothing'}{more}."
-                " Each must have been measured before the action."
-            )
-    rows = [
-        (
-            p,
-            x.model_dump_json(),
-            x.study.n_rows + x.missing_values.get(x.id_column or "", 0),
-            x.id_column,
-            x.duplicate_ids,
-            x.missing_values,
-        )
-        for p, x in found.items()
-    ]
+    of_kind: dict[str, Callable[[Units], list[tuple[Any, ...]]]] = {
+        "event": partial(_event_layouts, windows=windows, actions=actions),
+        "table": _table_layouts,
+        "attribute": _label_layouts,
+    }
+    rows = [row for run in units.plan.collect() for row in of_kind[run["kind"]](units)]
     return local_frame(units.plan.sparkSession, rows, LAYOUTS_SCHEMA)
 
 
 def read_layouts(frame: DataFrame) -> dict[str, Layout]:
     return {
         row["period"]: Layout.model_validate_json(row["layout"])
-        for row in frame.select("period", "layout").collect()
+        for row in frame.select("period", "layout").dropna().collect()
     }
 
 
-def _each_period(
+def each_period(
     layouts_model: DataFrame,
     schema: str,
     build: Callable[[str, Layout], DataFrame],
@@ -131,66 +160,16 @@ def snapshots(units: Units, layouts_model: DataFrame) -> DataFrame:
             return snapshot(units.events(period).attributes(with_features=True), layout)
         return snapshot(units.table(period), layout)
 
-    return _each_period(layouts_model, SNAPSHOT_SCHEMA, build, placebo=False)
+    for run in units.plan.where(F.col("kind") == "attribute").collect():
+        scores = scores_of(units.catalog, run["run_id"])
+        sample = scores.orderBy(F.xxhash64("customer_id")).limit(SNAPSHOT_ROWS)
+        return sample.selectExpr("'main' as period", "'score' as feature", "score as value")
+    return each_period(layouts_model, SNAPSHOT_SCHEMA, build, placebo=False)
 
 
 def blocks(units: Units, layouts_model: DataFrame, gate: DataFrame) -> DataFrame | None:
     if gate.where(F.col("is_blocked")).take(1):
         return None
-    return _each_period(
+    return each_period(
         layouts_model, BLOCKS_SCHEMA, lambda period, layout: pack(units.table(period), layout)
     )
-
-
-@dataclass(frozen=True)
-class Packed:
-    """A run whose blocks are stored."""
-
-    schema: str
-    plan: DataFrame
-    layouts: DataFrame
-    blocks: DataFrame
-
-    def _each(
-        self, schema: str, step: Callable[[Stages, str], DataFrame], placebo: bool = True
-    ) -> DataFrame:
-        def build(period: str, layout: Layout) -> DataFrame:
-            run_id = self.plan.select("run_id").collect()[0][0]
-            folder = model_folder(Catalog(self.plan.sparkSession, self.schema), run_id)
-            return step(Stages(layout, in_period(self.blocks, period), folder, report), period)
-
-        return _each_period(self.layouts, schema, build, placebo)
-
-    def fits(self) -> DataFrame:
-        return self._each(stages.FITS_SCHEMA, lambda study, _: study.fit())
-
-    def predictions(self, fits: DataFrame) -> DataFrame:
-        return self._each(
-            stages.PREDICTIONS_SCHEMA, lambda study, p: study.predict(read_fits(in_period(fits, p)))
-        )
-
-    def effects(self, fits: DataFrame, predictions: DataFrame) -> DataFrame:
-        def step(study: Stages, period: str) -> DataFrame:
-            return study.effects(read_fits(in_period(fits, period)), in_period(predictions, period))
-
-        return self._each(stages.FINDINGS_SCHEMA, step)
-
-    def model_reviews(self, fits: DataFrame) -> DataFrame:
-        return self._each(
-            stages.FINDINGS_SCHEMA,
-            lambda study, p: study.review(read_fits(in_period(fits, p))),
-            placebo=False,
-        )
-
-    def customer_effects(
-        self, fits: DataFrame, predictions: DataFrame, effects: DataFrame
-    ) -> DataFrame:
-        def step(study: Stages, period: str) -> DataFrame:
-            return study.customer_effects(
-                read_fits(in_period(fits, period)),
-                in_period(predictions, period),
-                read_customer_models(in_period(effects, period)),
-                study.layout.study.keys.score_all_customers,
-            )
-
-        return self._each(stages.CUSTOMER_EFFECTS_SCHEMA, step, placebo=False)

@@ -47,14 +47,14 @@ class RunTable:
             return
         # Finished folders outlive the metastore. They are taken up again under a staged name,
         # so that the real name never has only some of them.
-        staged = self.catalog.qualified(self.catalog.stage(self.name)) if self._folders() else None
+        staged = self.catalog.qualified(self.catalog.stage(self.name)) if self.folders() else None
         self.catalog.spark.sql(
             f"create table {staged or self.catalog.qualified(self.name)} ({_declared(fields)},"
             f" {self.key} string)"
             f" using parquet partitioned by ({self.key}) location {literal(self.folder)}"
         )
         if staged:
-            for value in self._folders():
+            for value in self.folders():
                 if "_SUCCESS" in storage.children(self._folder_of(value)):
                     self.catalog.spark.sql(f"alter table {staged} add {self._partition(value)}")
             self.catalog.swap_in(self.name)
@@ -62,7 +62,7 @@ class RunTable:
     def _folder_of(self, value: str) -> str:
         return f"{self.folder}/{self.key}={value}"
 
-    def _folders(self) -> set[str]:
+    def folders(self) -> set[str]:
         prefix = f"{self.key}="
         return {
             name.removeprefix(prefix)
@@ -90,11 +90,11 @@ class RunTable:
     def drop(self, values: set[str]) -> None:
         for value in values & self.partitions():
             self._alter(f"drop {self._partition(value)}")
-        for value in values & self._folders():
+        for value in values & self.folders():
             storage.remove(self._folder_of(value))
 
     def keep_only(self, values: set[str]) -> None:
-        if unwanted := self._folders() - values:
+        if unwanted := self.folders() - values:
             self.drop(unwanted)
 
 

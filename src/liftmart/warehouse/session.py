@@ -1,148 +1,103 @@
-"""The one Spark session of a process: embedded by default, or whatever the profile points at."""
+"""The one Spark session of a process: a running server's, or one that it starts itself."""
 
 import logging
-import os
-import shutil
-import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import psutil
 from filelock import FileLock, Timeout
 from pyspark.sql import SparkSession
 
-from liftmart.errors import LiftmartError, describe
-from liftmart.warehouse.metastore import embedded_metastore
+from liftmart.errors import LiftmartError
+from liftmart.warehouse.launch import SETTINGS, launch
+from liftmart.warehouse.server_address import ServerAddress
 
 LOCK_WAIT_SECONDS = 600
-METASTORE_URL = "spark.hadoop.javax.jdo.option.ConnectionURL"
-SETTINGS = {
-    "spark.sql.ansi.enabled": "true",
-    "spark.sql.session.timeZone": "UTC",
-    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
-    # Both repeat the Python stack for every column, which is slow with thousands of them.
-    "spark.python.sql.dataFrameDebugging.enabled": "false",
-    "spark.sql.dataFrameQueryContext.enabled": "false",
-}
-SERVER_SETTINGS = {
-    "spark.sql.catalogImplementation": "hive",
-    "spark.ui.showConsoleProgress": "false",
-    # With these caches an open session would never see a new run.
-    "spark.sql.filesourceTableRelationCacheSize": "0",
-    "spark.sql.hive.filesourcePartitionFileCacheSize": "0",
-    "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
-    # Keeps NumPy's temporary arrays in the heap instead of asking the kernel for each one.
-    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(2**30),
-    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(2**29),
-}
 
-_opening = threading.Lock()
-_opened: list[tuple[SparkSession, FileLock]] = []
+Notify = Callable[[str], None]
+
+
+@dataclass
+class _Process:
+    spark: SparkSession | None = None
+    locks: list[FileLock] = field(default_factory=list)  # held until the process ends
+    opening: threading.Lock = field(default_factory=threading.Lock)
+
+
+_process = _Process()
+
+
+def warehouse_folder(project: Path) -> Path:
+    folder = project.resolve() / "warehouse"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def schema_record(project: Path, target_schema: str) -> Path:
+    """Names the schema in which dbt put the marts, which a project may choose for itself."""
+    return warehouse_folder(project) / f"{target_schema}.marts"
 
 
 def open_session(
-    project: Path, settings: dict[str, str], notify: Callable[[str], None]
+    project: Path, settings: dict[str, str], notify: Notify, writes: bool = True
 ) -> SparkSession:
-    """`settings` are the profile's, and win over ours."""
-    with _opening:
-        if not _opened:
-            folder = project.resolve() / "warehouse"
-            folder.mkdir(exist_ok=True)
-            lock = _lock(folder, notify)
-            _opened.append((_start(folder, settings), lock))
-        return _opened[0][0]
+    """`settings` are the profile's, and win over ours. Readers of a server wait for nobody."""
+    with _process.opening:
+        if _process.spark is None:
+            for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+                logging.getLogger(name).disabled = True  # they repeat each error as JSON
+            folder = warehouse_folder(project)
+            if server := claim(folder, notify):
+                if writes:
+                    _wait(lambda: _acquire(folder / "writing.lock"), notify)
+                _process.spark = server.connect(settings, writes)
+            elif "spark.remote" in settings:
+                _process.spark = SparkSession.builder.config(map=SETTINGS | settings).getOrCreate()
+            else:
+                _process.spark = launch(folder, settings)
+        return _process.spark
 
 
-def _lock(folder: Path, notify: Callable[[str], None]) -> FileLock:
-    lock = FileLock(folder / "in_use.lock", thread_local=False)
+def is_sole_writer() -> bool:
+    return bool(_process.locks)
+
+
+def claim(folder: Path, notify: Notify) -> ServerAddress | None:
+    """Take the warehouse for this process, or give the server that holds it."""
+
+    def settled() -> bool:
+        if _acquire(folder / "in_use.lock"):
+            ServerAddress.forget(folder)  # a killed server's
+            return True
+        return ServerAddress.find(folder) is not None
+
+    _wait(settled, notify)
+    return ServerAddress.find(folder)
+
+
+def _acquire(path: Path) -> bool:
+    lock = next((held for held in _process.locks if held.lock_file == str(path)), None)
     try:
-        lock.acquire(timeout=0)
+        if lock is None:
+            lock = FileLock(path, thread_local=False)
+            lock.acquire(timeout=0)
+            _process.locks.append(lock)
     except Timeout:
-        notify("Another dbt or liftmart command is using this warehouse. Waiting for it to finish.")
-        try:
-            lock.acquire(timeout=LOCK_WAIT_SECONDS)
-        except Timeout:
+        return False
+    return True
+
+
+def _wait(is_done: Callable[[], bool], notify: Notify) -> None:
+    if is_done():
+        return
+    notify("Another dbt or liftmart command is using this warehouse. Waiting for it to finish.")
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while not is_done():
+        if time.monotonic() > deadline:
             raise LiftmartError(
                 f"The warehouse is still in use after {LOCK_WAIT_SECONDS // 60} minutes. Try again"
                 " when the other command has finished."
-            ) from None
-    return lock
-
-
-def _start(folder: Path, settings: dict[str, str]) -> SparkSession:
-    for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
-        logging.getLogger(name).disabled = True  # they repeat each error as JSON
-    if "spark.remote" in settings:
-        return SparkSession.builder.config(map={**SETTINGS, **settings}).getOrCreate()
-    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
-        raise LiftmartError(
-            "Spark needs Java 17 or later: install it from adoptium.net, or with your"
-            " package manager."
-        )
-    ours = SETTINGS | SERVER_SETTINGS
-    if settings.get("spark.master", "local").split("[")[0] == "local":
-        os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
-        ours |= _embedded(folder)
-    try:
-        with _output_to(folder / "spark.log"):
-            spark = SparkSession.builder.config(map={**ours, **settings}).getOrCreate()
-        if METASTORE_URL in ours:
-            with embedded_metastore(spark, folder):
-                spark.sql("show schemas").collect()
-    except Exception as error:
-        raise LiftmartError(
-            f"Spark did not start: {describe(error)} See {folder / 'spark.log'}."
-        ) from error
-    return spark
-
-
-def _embedded(folder: Path) -> dict[str, str]:
-    scratch = folder / "scratch"
-    shutil.rmtree(scratch, ignore_errors=True)  # whatever a killed build left
-    scratch.mkdir(exist_ok=True)
-    limit = Path("/sys/fs/cgroup/memory.max")  # a container's share, where there is one
-    share = limit.read_text().strip() if limit.exists() else ""
-    memory = min(psutil.virtual_memory().total, int(share) if share.isdigit() else sys.maxsize)
-    java = [
-        "-XX:+UseParallelGC",
-        "-XX:-UsePerfData",
-        "-XX:-DontCompileHugeMethods",  # Spark generates them for wide tables
-        "-Duser.timezone=UTC",
-        f'-Dderby.stream.error.file="{folder / "derby.log"}"',
-        f'-Djava.io.tmpdir="{scratch}"',
-    ]
-    return {
-        "spark.master": "local[*]",
-        # The rest is for the Python workers, which do the fitting.
-        "spark.driver.memory": f"{max(1024, int(0.4 * memory) >> 20)}m",
-        "spark.driver.maxResultSize": "0",
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.extraJavaOptions": " ".join(java),
-        "spark.ui.enabled": "false",
-        "spark.python.daemon.module": "liftmart.warehouse.worker_daemon",
-        "spark.executorEnv.OMP_NUM_THREADS": "1",
-        "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
-        "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",
-        "spark.sql.warehouse.dir": str(folder / "data"),
-        "spark.hadoop.hive.exec.scratchdir": str(scratch / "hive"),
-        METASTORE_URL: f"jdbc:derby:{folder / 'metastore'};create=true",
-    }
-
-
-@contextmanager
-def _output_to(log: Path) -> Iterator[None]:
-    """A JVM started in here inherits the log as its output, and so leaves the terminal alone."""
-    sys.stdout.flush()
-    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    try:
-        with log.open("w") as file:
-            for descriptor in saved:
-                os.dup2(file.fileno(), descriptor)
-        yield
-    finally:
-        for descriptor, original in saved.items():
-            os.dup2(original, descriptor)
-            os.close(original)
+            )
+        time.sleep(0.2)

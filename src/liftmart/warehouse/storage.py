@@ -6,7 +6,7 @@ from pyarrow import fs
 
 
 def resolve(location: str) -> tuple[fs.FileSystem, str]:
-    if location.startswith("file:"):  # Hadoop writes these without escapes
+    if location.startswith(("file:", "/")):  # Hadoop writes these without escapes
         return fs.LocalFileSystem(), "/" + location.removeprefix("file:").lstrip("/")
     system, path = fs.FileSystem.from_uri(location.replace("s3a://", "s3://", 1))
     return system, path

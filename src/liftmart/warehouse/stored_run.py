@@ -38,7 +38,9 @@ class StoredRun:
         return self.catalog.spark.read.schema(frame.schema).parquet(path)
 
     def _stages(self, models: str) -> Stages:
-        layout = read_layouts(self._rows("liftmart_layouts"))["main"]
+        layout = read_layouts(self._rows("liftmart_layouts")).get("main")
+        if layout is None:
+            raise LiftmartError(f"Run {self.run_id} is of an attribute, not of an analysis.")
         return Stages(
             layout,
             in_period(self._rows("liftmart_blocks"), "main"),
@@ -46,28 +48,23 @@ class StoredRun:
             report,
         )
 
-    def _with_customers(self) -> Stages:
+    def with_customers(self) -> Stages:
         if self.run_id not in RunTable(self.catalog, "liftmart_blocks").partitions():
             raise LiftmartError(f"The customer-level rows of run {self.run_id} have been pruned.")
         return self._stages(self._scratch)
 
     def feature_tables(self) -> Iterator[pa.Table]:
-        return self._with_customers().feature_tables()
+        return self.with_customers().feature_tables()
 
     def score(self, customers: DataFrame) -> DataFrame:
+        stages = self._stages(model_folder(self.catalog, self.run_id))
         fits = read_fits(in_period(self._rows("liftmart_fits"), "main"))
         models = read_customer_models(in_period(self._rows("liftmart_effects"), "main"))
-        return score_customers(
-            self._stages(model_folder(self.catalog, self.run_id)),
-            fits,
-            models,
-            customers,
-            self._keep,
-        )
+        return score_customers(stages, fits, models, customers, self._keep)
 
     def reproduce(self) -> DataFrame:
         """Each headline estimate as published, beside a new fit of the stored spec and features."""
-        stages = self._with_customers()
+        stages = self.with_customers()
         fits = read_fits(stages.fit())
         again = stages.effects(fits, self._keep(stages.predict(fits)))
 

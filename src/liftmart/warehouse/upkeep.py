@@ -21,6 +21,11 @@ def model_folder(catalog: Catalog, run_id: str = "") -> str:
     return f"{catalog.folder}/liftmart.models/{run_id}"
 
 
+def token_vectors(catalog: Catalog) -> RunTable:
+    """Attributes share these, so they belong to no run."""
+    return RunTable(catalog, "liftmart_token_vectors", key="vectors_id")
+
+
 def finished_runs(catalog: Catalog) -> set[str]:
     return set.intersection(*(RunTable(catalog, name).partitions() for name in RESULT_TABLES))
 

@@ -7,6 +7,7 @@ PRELOADED = (
     "pandas",
     "liftmart.spark.stages",
     "liftmart.packing.pack",
+    "liftmart.attributes.on_spark",
     "sklearn.linear_model",
     "lightgbm",
 )

@@ -6,18 +6,25 @@ from pathlib import Path
 from typing import Any
 
 from dbt.adapters.base import BaseRelation
-from pyspark.sql import DataFrame
+from dbt_common.clients.agate_helper import table_from_rows
+from dbt_common.exceptions import DbtRuntimeError
+from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
 import liftmart
 from dbt.adapters.sparkpy.python_models import call_model, plain_errors
+from liftmart.attributes.families import split_family
+from liftmart.loading.reader import read_small_table
 from liftmart.spec.analyses import EventSpec
+from liftmart.spec.attributes import AttributeSpec
 from liftmart.spec.folder import SpecFile, read_specs
 from liftmart.text import literal, quoted
-from liftmart.warehouse import publishing
+from liftmart.warehouse import publishing, seeds
 from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.per_run import build_runs
+from liftmart.warehouse.fingerprints import code_version, digest, is_this_package
+from liftmart.warehouse.per_run import build_runs, pending_runs
 from liftmart.warehouse.run_table import RunTable
+from liftmart.warehouse.session import schema_record
 
 THIS_RUN = "'this_run'"  # stands for the run's id in a model's compiled SQL
 
@@ -26,7 +33,7 @@ THIS_RUN = "'this_run'"  # stands for the run's id in a model's compiled SQL
 class ProjectBridge:
     _config: Any
     _catalogs: dict[str, Catalog] = field(default_factory=dict)
-    version: str = liftmart.__version__
+    _pending: dict[str, list[Row]] = field(default_factory=dict)
 
     def catalog(self, schema: str) -> Catalog:
         return self._catalogs.setdefault(
@@ -48,13 +55,44 @@ class ProjectBridge:
     def seed_folders(self) -> list[str]:
         return [str(self._path(folder)) for folder in self._config.seed_paths]
 
+    def own_seed(self, root: str, file: str) -> Any:
+        """A seed that steers liftmart, as liftmart reads it: dbt's own reader takes fewer forms."""
+        path = Path(root, file)
+        if path.name not in seeds.TYPES:
+            return None
+        with plain_errors():
+            rows = read_small_table(path, seeds.TYPES[path.name])
+        names = list(seeds.TYPES[path.name])
+        return table_from_rows([list(row.values()) for row in rows], names, text_only_columns=names)
+
+    def action_costs(self) -> list[dict[str, Any]]:
+        with plain_errors():
+            return seeds.action_costs([Path(folder) for folder in self.seed_folders])
+
+    def check_version(self) -> None:
+        package = self._config.load_dependencies()["liftmart"]
+        folder = Path(package.project_root)
+        if str(package.version) != liftmart.__version__ or not is_this_package(folder):
+            raise DbtRuntimeError(
+                f"The dbt package liftmart ({package.version}) and the Python package"
+                f" ({liftmart.__version__}) are of different versions or commits. Install the same"
+                " one with pip and with dbt deps; in a project that liftmart init made, run"
+                " liftmart init there again."
+            )
+
+    def record_schema(self, schema: str) -> None:
+        schema_record(self._path("."), self._config.credentials.schema).write_text(schema)
+
+    def view_stamp(self, sql: str) -> str:
+        return f"liftmart:{digest(sql, code_version())}"
+
     @cached_property
     def _specs(self) -> list[SpecFile]:
         return read_specs(Path(self.spec_folder))
 
     @property
     def tables(self) -> list[str]:
-        return sorted({file.table for file in self._specs if file.table})
+        return sorted({table for file in self._specs for table in file.tables})
 
     @property
     def _event_specs(self) -> list[EventSpec]:
@@ -65,9 +103,13 @@ class ProjectBridge:
         return sorted({spec.population for spec in self._event_specs if spec.population})
 
     @property
-    def purchase_columns(self) -> list[str]:
+    def label_columns(self) -> list[str]:
+        """The columns in which a spec looks for an action's value, or for tokens."""
         named = {action.purchase_column for spec in self._event_specs for action in spec.actions}
-        return sorted(filter(None, named | {"category"}))
+        for file in self._specs:
+            if isinstance(file.spec, AttributeSpec):
+                named |= {split_family(name)[1] for name in file.spec.tokens}
+        return sorted(filter(None, named))
 
     @cached_property
     def node_names(self) -> set[str]:
@@ -75,6 +117,9 @@ class ProjectBridge:
         folders = [*self._config.model_paths, *self._config.seed_paths]
         files = [path for folder in folders for path in self._path(folder).rglob("*")]
         return {path.stem for path in files if path.suffix in (".sql", ".py", ".csv")}
+
+    def is_parent(self, parents: list[str], name: str) -> bool:
+        return any(parent.split(".")[1:3] == [self.name, name] for parent in parents)
 
     def relation(self, name: str, schema: str) -> str:
         return ".".join(map(quoted, name.split(".") if "." in name else [schema, name]))
@@ -91,7 +136,7 @@ class ProjectBridge:
         target: BaseRelation,
         plan: BaseRelation,
         upstream: list[str],
-        events_only: bool,
+        kinds: list[str] | None,
         language: str,
         code: str,
     ) -> int:
@@ -101,19 +146,19 @@ class ProjectBridge:
         def build(run_id: str) -> DataFrame | None:
             if language == "sql":
                 return spark.sql(code.replace(THIS_RUN, literal(run_id)))
-            frame: DataFrame | None = call_model(
-                code, spark, lambda name: spark.table(name).where(F.col("run_id") == run_id)
-            )
+
+            def of_this_run(name: str) -> DataFrame:
+                rows = spark.table(name)
+                return rows.where(F.col("run_id") == run_id) if "run_id" in rows.columns else rows
+
+            frame: DataFrame | None = call_model(code, spark, of_this_run)
             return frame
 
         tables = [RunTable(catalog, name) for name in upstream]
-        return build_runs(
-            RunTable(catalog, str(target.identifier)),
-            spark.table(str(plan)),
-            tables,
-            events_only,
-            build,
-        )
+        if str(plan) not in self._pending:  # every such model comes after the plan
+            self._pending[str(plan)] = pending_runs(spark.table(str(plan)))
+        table = RunTable(catalog, str(target.identifier))
+        return build_runs(table, self._pending[str(plan)], tables, kinds, build)
 
     def commit(self, target: BaseRelation, code: str) -> None:
         catalog = self.catalog(str(target.schema))

@@ -58,7 +58,8 @@
 
 {% materialization seed, adapter='sparkpy' %}
     {%- set target = this.incorporate(type='table') -%}
-    {%- set table = load_agate_table() -%}
+    {%- set own = adapter.liftmart().own_seed(model.root_path, model.original_file_path) -%}
+    {%- set table = load_agate_table() if own is none else own -%}
     {% do store_result('agate_table', response='OK', agate_table=table) %}
     {{ run_hooks(pre_hooks) }}
     {% do adapter.write_seed(target, table, config.get('column_types') or {}) %}

@@ -31,11 +31,18 @@ frame.write.saveAsTable(
 {#- CREATE OR REPLACE VIEW drops the view first, and a reader in between gets an error. -#}
 {% macro sparkpy__create_view_as(relation, sql) -%}
     {%- set existing = load_cached_relation(relation) -%}
+    {#- liftmart's own views have fixed columns, so one whose text is unchanged is left alone. -#}
+    {%- set stamp = adapter.liftmart().view_stamp(sql) if model.package_name == 'liftmart' else none -%}
+    {%- set sql = 'select /* ' ~ stamp ~ ' */ * from (\n' ~ sql ~ '\n)' if stamp else sql -%}
     {%- if existing and existing.is_view and not config.get('persist_docs') -%}
-        {%- if config.get('contract').enforced -%}
-            {{ get_assert_columns_equivalent(sql) }}
+        {%- if stamp and stamp in (existing.information or '') -%}
+            select 1
+        {%- else -%}
+            {%- if config.get('contract').enforced -%}
+                {{ get_assert_columns_equivalent(sql) }}
+            {%- endif -%}
+            alter view {{ relation }} as {{ sql }}
         {%- endif -%}
-        alter view {{ relation }} as {{ sql }}
     {%- else -%}
         {{ spark__create_view_as(relation, sql) }}
     {%- endif -%}

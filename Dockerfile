@@ -1,0 +1,16 @@
+# One image for dbt and for Spark's executors on Kubernetes.
+FROM python:3.11-slim-bookworm
+
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends default-jre-headless libgomp1 procps \
+    && rm -rf /var/lib/apt/lists/*
+COPY . /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt /src \
+    && install /src/profiles/cluster/entrypoint.sh /usr/local/bin/entrypoint \
+    && rm -rf /src \
+    && useradd --create-home liftmart
+
+USER liftmart
+WORKDIR /home/liftmart
+ENTRYPOINT ["entrypoint"]
+CMD ["liftmart", "--help"]

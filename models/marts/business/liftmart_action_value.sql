@@ -1,0 +1,74 @@
+-- One row for each row of att. Actions overlap, so there is no total over them.
+with att as (
+    select
+        *,
+        if(estimand = 'ATT', n_treated, null) as n_takers,
+        -- Only an event spec's outcomes have names whose meaning is known.
+        if(as_of is null, null, split_part(outcome, '_', 1)) as outcome_kind
+    from {{ ref('liftmart_att') }}
+),
+
+matched as (
+    select
+        att.*,
+        costs.* except (analysis_name, action, outcome, margin_rate),
+        if(costs.outcome is not null or att.outcome_kind = 'spend', costs.margin_rate, null)
+            as margin_rate,
+        4 * int(costs.action is not null) + 2 * int(costs.analysis_name is not null)
+        + int(costs.outcome is not null) as specificity
+    from att
+    left join {{ ref('liftmart_stg_action_costs') }} as costs
+        on
+            coalesce(costs.analysis_name = att.analysis_name, true)
+            and coalesce(costs.action = att.action, true)
+            and coalesce(costs.outcome = att.outcome, true)
+),
+
+-- Each cell comes from the most specific row of the seed that fills it.
+priced as (
+    select distinct
+        * except (cost_per_taker, fixed_cost, margin_rate, specificity),
+        first(cost_per_taker, true) over seed_rows as cost_per_taker,
+        first(fixed_cost, true) over seed_rows as fixed_cost,
+        if(outcome_kind = 'profit', 1, first(margin_rate, true) over seed_rows) as margin_rate
+    from matched
+    window seed_rows as (
+        partition by run_id, action, outcome order by specificity desc
+        rows between unbounded preceding and unbounded following
+    )
+),
+
+totalled as (
+    select
+        *,
+        if(
+            coalesce(cost_per_taker, fixed_cost) is null,
+            null,
+            coalesce(cost_per_taker, 0) * n_takers + coalesce(fixed_cost, 0)
+        ) as total_cost
+    from priced
+),
+
+valued as (
+    select
+        *,
+        {% for suffix, effect in [('', 'estimate'), ('_ci_low', 'ci_low'), ('_ci_high', 'ci_high')] %}
+            {{ effect }} * n_takers as total_effect{{ suffix }},
+            100 * lift{{ suffix }} as lift_percent{{ suffix }},
+            {{ effect }} * n_takers * margin_rate as incremental_profit{{ suffix }},
+            try_divide({{ effect }} * n_takers * margin_rate, total_cost) - 1
+                as return_on_cost{{ suffix }},
+        {% endfor %}
+        case
+            when estimate is null then 'The effect could not be estimated.'
+            when n_takers is null then 'Totals need the ATT, and this analysis estimates the ATE.'
+            when total_cost is null then 'No cost is given in seeds/liftmart_action_costs.csv.'
+            when margin_rate is null
+                then 'This outcome is not known to be profit, and no margin_rate applies to it.'
+            when total_cost = 0 then 'The action costs nothing.'
+        end as return_note
+    from totalled
+)
+
+select {{ liftmart.contract_columns() }}
+from valued

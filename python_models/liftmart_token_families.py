@@ -1,0 +1,13 @@
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from liftmart.warehouse.attribute_steps import AttributeRun
+
+
+def model(dbt: Any, session: SparkSession) -> DataFrame:
+    plan = dbt.ref("liftmart_plan")
+    transactions, events = dbt.ref("liftmart_stg_transactions"), dbt.ref("liftmart_stg_events")
+    customers = dbt.ref("liftmart_stg_customers")
+    staged = {"transactions": transactions, "events": events, "customers": customers}
+    return AttributeRun(dbt.this.schema, plan).families(staged)

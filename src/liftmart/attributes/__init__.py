@@ -1,0 +1,1 @@
+"""Predicted customer attributes: a label for everyone, from the few whose label is known."""

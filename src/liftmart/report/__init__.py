@@ -1,0 +1,1 @@
+"""`liftmart report`: the marts as one HTML file."""

@@ -1,0 +1,160 @@
+"""Groups the marts' rows into what each page shows, and words each result."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from liftmart.report.marts import Marts
+
+Row = dict[str, Any]
+
+FALSE_DISCOVERY_RATE = 0.05
+EVIDENCE = (
+    "att_by_method",
+    "targeting_value",
+    "effect_distribution",
+    "effect_profiles",
+    "segment_effects",
+    "placebo_effects",
+    "sensitivity_bounds",
+    "overlap_summary",
+    "propensity_histogram",
+    "feature_balance",
+)
+
+
+def grouped(rows: list[Row], *keys: str) -> dict[Any, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[tuple(row[key] for key in keys)].append(row)
+    return groups
+
+
+def action_label(action: str) -> str:
+    return re.sub(r"^first_purchase_in:", "First purchase in ", action)
+
+
+def outcome_label(row: Row) -> str:
+    if row["as_of"] is None:
+        return str(row["outcome"])
+    return re.sub(r"_(\d+)d$", r" over \1 days", row["outcome"])
+
+
+def finding(att: Row) -> tuple[str, str]:
+    """A style, and what the result says. Among many actions, some miss zero by chance."""
+    if att["estimate"] is None:
+        return "none", "No estimate"
+    if att["ci_low"] <= 0 <= att["ci_high"]:
+        return "flat", "No clear effect"
+    if att["q_value"] > FALSE_DISCOVERY_RATE:
+        return "flat", "Could be chance"
+    return ("up", "Raises it") if att["estimate"] > 0 else ("down", "Lowers it")
+
+
+@dataclass(frozen=True)
+class Report:
+    marts: Marts
+
+    @cached_property
+    def results(self) -> list[Row]:
+        """One for each analysis, action and outcome, with its evidence under the marts' names."""
+        key = ("run_id", "action", "outcome")
+        evidence = {name: grouped(self.marts[name], *key) for name in EVIDENCE}
+        att = grouped(self.marts["att_history"], *key)
+        history = grouped(self.marts["att_history"], "analysis_name", "action", "outcome")
+        pages: dict[Any, int] = {}
+        results = []
+        for value in sorted(self.marts["action_value"], key=_natural_order):
+            run, action, outcome = (value[name] for name in key)
+            (row,) = att[run, action, outcome]
+            result = row | {
+                name: rows.get((run, action, outcome)) or rows.get((run, action, None), [])
+                for name, rows in evidence.items()
+            }
+            methods = {method["method"]: method for method in result["att_by_method"]}
+            past = history[row["analysis_name"], action, outcome]
+            results.append(
+                result
+                | dict(zip(("style", "finding"), finding(row), strict=True))
+                | {
+                    "page": pages.setdefault((run, action), len(pages)),
+                    "position": len(results),
+                    "measure": outcome.split("_")[0] if row["as_of"] else outcome,
+                    "value": value,
+                    "methods": methods,
+                    "naive": methods["naive"]["estimate"],
+                    "dates": [old for old in past if old["is_current"]],
+                    "runs": [old for old in past if old["as_of"] == row["as_of"]],
+                }
+            )
+        return results
+
+    @property
+    def rankings(self) -> list[list[Row]]:
+        """The results of each analysis and outcome, the largest effect first."""
+        rankings = [
+            sorted(rows, key=lambda row: (row["estimate"] is None, -(row["estimate"] or 0)))
+            for rows in grouped(self.results, "run_id", "outcome").values()
+        ]
+        return sorted(
+            rankings,
+            key=lambda rows: (
+                rows[0]["estimate"] is None,
+                rows[0]["analysis_name"],
+                rows[0]["outcome"].startswith("orders_"),
+                [-part if isinstance(part, int) else part for part in _parts(rows[0]["outcome"])],
+            ),
+        )
+
+    @property
+    def actions(self) -> list[list[Row]]:
+        return list(grouped(self.results, "page").values())
+
+    @cached_property
+    def runs(self) -> list[Row]:
+        """Those that the marts show, and any later attempt that did not publish, with checks."""
+        checks = grouped(self.marts["quality_checks"], "run_id")
+        newest = {
+            name: rows[-1]["finished_at"]
+            for name, rows in grouped(self.marts["runs"], "spec_file").items()
+        }
+        return [
+            run | {"checks": checks.get((run["run_id"],), [])}
+            for run in reversed(self.marts["runs"])
+            if run["is_current"]
+            or (
+                run["status"] in ("blocked", "failed")
+                and run["finished_at"] == newest[run["spec_file"],]
+            )
+        ]
+
+    @property
+    def attributes(self) -> list[Row]:
+        thresholds = grouped(self.marts["attribute_thresholds"], "model_version")
+        psi = {row["model_version"]: row["psi"] for row in self.marts["attribute_drift"]}
+        metrics = self.marts["attribute_metrics"]
+        chosen = [
+            row | {"psi": psi.get(row["model_version"])}
+            for row in metrics
+            if row["is_chosen"] and not row["dropped_family"]
+        ]
+        return [
+            row
+            | {
+                "metrics": grouped(metrics, "model_version")[row["model_version"],],
+                "thresholds": thresholds[row["model_version"],],
+                "versions": grouped(chosen, "attribute_name")[row["attribute_name"],],
+            }
+            for row in chosen
+            if row["is_current"]
+        ]
+
+
+def _parts(name: str) -> list[Any]:
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def _natural_order(row: Row) -> tuple[Any, ...]:
+    return row["analysis_name"], row["action"], _parts(row["outcome"])

@@ -1,0 +1,1 @@
+"""`liftmart serve`: one Spark process for BI tools and for dbt."""

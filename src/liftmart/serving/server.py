@@ -1,0 +1,126 @@
+"""Spark with Thrift for BI tools, and Spark Connect for this project's own commands."""
+
+import ipaddress
+import os
+import signal
+import socket
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from liftmart.errors import LiftmartError
+from liftmart.serving import password
+from liftmart.text import quoted
+from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.launch import launch
+from liftmart.warehouse.server_address import ServerAddress, identity
+from liftmart.warehouse.session import claim, warehouse_folder
+
+START_SECONDS = 60
+PASSWORD_LENGTH = 12
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    host: str
+    port: int
+
+    @property
+    def has_password(self) -> bool:
+        return bool(os.environ.get(password.VARIABLE))
+
+    def check(self) -> int:
+        """Refuse an unsafe or busy address. Returns the port, a free one if it was 0."""
+        try:
+            address = socket.gethostbyname(self.host)
+            is_guarded = len(os.environ.get(password.VARIABLE, "")) >= PASSWORD_LENGTH
+            if not (ipaddress.ip_address(address).is_loopback or is_guarded):
+                raise LiftmartError(
+                    f"Other machines could reach {self.host}, so it needs a password: put one of at"
+                    f" least {PASSWORD_LENGTH} characters in {password.VARIABLE}."
+                )
+            with socket.create_server((address, self.port)) as trial:
+                return int(trial.getsockname()[1])
+        except OSError as error:
+            raise LiftmartError(
+                f"Can't listen on {self.host}:{self.port}: {error}. Try another --host or --port."
+            ) from None
+
+    def instructions(self, schema: str) -> str:
+        host = socket.gethostname() if self.host == "0.0.0.0" else self.host
+        place = f"{host}:{self.port}/{schema}"
+        login = f"liftmart:PASSWORD@{place}?auth=CUSTOM" if self.has_password else place
+        secret = f"the one in {password.VARIABLE}" if self.has_password else "none"
+        return (
+            "liftmart is serving. dbt and liftmart commands in this project now use it.\n"
+            f"  BI tools    Spark SQL or Hive; host {host}, port {self.port}, schema {schema}\n"
+            f"  Login       any user name; password: {secret}\n"
+            f"  JDBC        jdbc:hive2://{place}\n"
+            f"  SQLAlchemy  hive://{login}\n"
+            "Press Ctrl-C to stop."
+        )
+
+
+def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint) -> None:
+    if "spark.remote" in settings:
+        raise LiftmartError("This profile names a Spark server, so there is nothing to serve.")
+    folder = warehouse_folder(project)
+    if claim(folder, print):
+        raise LiftmartError("liftmart serve is already running for this project.")
+    endpoint = Endpoint(asked.host, asked.check())
+    address = ServerAddress(port=Endpoint("127.0.0.1", 0).check(), identity=identity(settings))
+    classes = folder / "classes"
+    classes.mkdir(exist_ok=True)
+    class_path = [str(classes), *filter(None, [settings.get("spark.driver.extraClassPath")])]
+    plugins = ["org.apache.spark.sql.connect.SparkConnectPlugin", settings.get("spark.plugins")]
+    os.environ["SPARK_CONNECT_AUTHENTICATE_TOKEN"] = address.token  # a setting would show in ps
+    spark = launch(
+        folder,
+        {"spark.scheduler.mode": "FAIR"}  # so that a dashboard does not queue behind a fit
+        | settings
+        | {
+            "spark.plugins": ",".join(filter(None, plugins)),
+            "spark.connect.grpc.binding.address": "127.0.0.1",
+            "spark.connect.grpc.binding.port": str(address.port),
+            "spark.connect.session.manager.defaultSessionTimeout": "-1",
+            "spark.driver.extraClassPath": os.pathsep.join(class_path),
+        },
+    )
+    spark.sql(f"create schema if not exists {quoted(schema)}")
+    Catalog(spark, schema).recover()
+    _start_thrift(spark, endpoint, classes)
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        address.publish(folder)
+        print(endpoint.instructions(schema), flush=True)
+        jvm: Any = spark.sparkContext._gateway
+        jvm.proc.wait()
+        raise LiftmartError(f"Spark stopped. See {folder / 'spark.log'}.")
+    except KeyboardInterrupt:
+        print("Stopped.")
+    finally:
+        ServerAddress.forget(folder)
+
+
+def _start_thrift(spark: SparkSession, endpoint: Endpoint, classes: Path) -> None:
+    java: Any = spark._jvm
+    settings = {
+        "hive.server2.thrift.bind.host": endpoint.host,
+        "hive.server2.thrift.port": str(endpoint.port),
+        "hive.server2.logging.operation.enabled": "false",
+    } | (password.require_password(spark, classes) if endpoint.has_password else {})
+    for name, value in settings.items():
+        java.java.lang.System.setProperty(name, value)
+    thrift = java.org.apache.spark.sql.hive.thriftserver.HiveThriftServer2
+    thrift.startWithSparkSession(spark._jsparkSession, True)
+    deadline = time.monotonic() + START_SECONDS
+    while time.monotonic() < deadline:
+        with socket.socket() as trial:
+            if not trial.connect_ex((endpoint.host, endpoint.port)):
+                return
+        time.sleep(0.2)
+    raise LiftmartError("The Thrift server did not start. See warehouse/spark.log.")

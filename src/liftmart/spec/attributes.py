@@ -1,0 +1,59 @@
+"""The spec of a predicted attribute."""
+
+from importlib.util import find_spec
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from liftmart.limits import MAX_FAMILIES
+from liftmart.spec.analyses import Day, Days, Names, one_or_more
+from liftmart.spec.model_keys import Keys, Name
+
+Learner = Literal["logistic", "fusion", "lightgbm", "network"]
+
+
+def installed_learners() -> list[Learner]:
+    always: list[Learner] = ["logistic", "fusion", "lightgbm"]
+    return [*always, "network"] if find_spec("torch") else always
+
+
+class Labels(Keys):
+    table: Name = Field(description="A table with customer_id: loaded, or one of your models.")
+    column: Name = Field(description="Two values, or a few. Null is unknown.")
+
+
+class AttributeSpec(Keys):
+    """An attribute that is known for some customers, to be predicted for all."""
+
+    json_schema: str | None = Field(None, alias="$schema", exclude=True)
+    attribute_name: Name
+    labels: Labels
+    as_of: Day = Field(description="Only behaviour before this date is used.")
+    tokens: Annotated[Names, Field(max_length=MAX_FAMILIES)] = Field(
+        description="Columns of transactions, events or customers; table.column if it is in two."
+    )
+    target_precision: float = Field(0.8, gt=0, lt=1)
+    trusted_labels: Labels | None = Field(None, description="Thresholds are chosen on these.")
+    lookback_days: Days = 365
+    learners: Annotated[list[Learner], one_or_more(Learner), Field(min_length=1)] = Field(
+        default_factory=installed_learners, description="Default: every one that is installed."
+    )
+    min_token_customers: int = Field(3, ge=1, description="Rarer tokens are not used.")
+    max_vocabulary: int = Field(100_000, ge=1, description="The commonest, in each family.")
+    max_selected: int = Field(20_000, ge=1, le=200_000, description="Kept by chi-squared.")
+
+    @field_validator("learners")
+    @classmethod
+    def _check_installed(cls, learners: list[Learner]) -> list[Learner]:
+        if set(learners) - set(installed_learners()):
+            raise ValueError("network needs PyTorch: install liftmart with its extra, network.")
+        return learners
+
+    @property
+    def analysis_name(self) -> str:
+        """Its name in the ledger, which attributes share with analyses."""
+        return self.attribute_name
+
+    @property
+    def label_tables(self) -> list[Labels]:
+        return [self.labels, *([self.trusted_labels] if self.trusted_labels else [])]

@@ -1,0 +1,117 @@
+"""What the dbt Python models do for one run of an attribute, and how analyses read its scores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from pyspark.sql import DataFrame, Row
+from pyspark.sql import functions as F
+
+from liftmart.attributes.families import Family
+from liftmart.attributes.fitting import fit_attribute
+from liftmart.attributes.models import AttributeModel
+from liftmart.attributes.on_spark import SCORES_SCHEMA, KnownLabels, Vectors
+from liftmart.attributes.tokens import VECTORS_SCHEMA, TokenSource
+from liftmart.errors import SpecError
+from liftmart.packing.columns import Table
+from liftmart.spark.stages import FINDINGS_SCHEMA, local_frame, struct
+from liftmart.spec.attributes import AttributeSpec
+from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.progress import report
+from liftmart.warehouse.run_table import RunTable
+from liftmart.warehouse.upkeep import token_vectors
+
+FAMILIES_SCHEMA = "family string, vectors_id string, n_customers bigint"
+MODEL = "model"
+
+
+@dataclass(frozen=True)
+class AttributeRun:
+    schema: str
+    plan: DataFrame  # this run's row, or none where only a model's columns are wanted
+
+    @cached_property
+    def _runs(self) -> list[Row]:
+        return self.plan.collect()
+
+    @property
+    def _spec(self) -> AttributeSpec:
+        return AttributeSpec.model_validate_json(self._runs[0]["spec"])
+
+    @property
+    def _families(self) -> list[Family]:
+        """Everyone first."""
+        return [Family(*family) for run in self._runs for family in run["families"]]
+
+    @cached_property
+    def _stored(self) -> RunTable:
+        return token_vectors(Catalog(self.plan.sparkSession, self.schema))
+
+    def _vectors_of(self, family: Family) -> DataFrame:
+        rows = self._stored.catalog.read(self._stored.name)
+        return rows.where(F.col("vectors_id") == family.vectors_id).drop("vectors_id")
+
+    def _vectors(self) -> Vectors:
+        everyone, *families = map(self._vectors_of, self._families)
+        return Vectors(everyone, families)
+
+    def labels(self) -> list[KnownLabels]:
+        tables = map(self.plan.sparkSession.table, self._runs[0]["relations"])
+        named = zip(self._spec.label_tables, tables, strict=False)
+        return [KnownLabels(Table(table), labels.column) for labels, table in named]
+
+    def families(self, staged: Mapping[str, DataFrame]) -> DataFrame:
+        """Stores the vectors that no earlier run has."""
+        self._stored.ensure(struct(VECTORS_SCHEMA))
+        rows = []
+        for family in self._families:
+            if family.vectors_id not in self._stored.partitions():
+                report(f"building the token vectors of {family.name or 'the customers'}")
+                source = TokenSource(staged, self._spec.as_of, self._spec.lookback_days)
+                self._stored.add(family.vectors_id, source.vectors(family))
+            rows.append((family.name, family.vectors_id, self._vectors_of(family).count()))
+        return local_frame(self.plan.sparkSession, rows, FAMILIES_SCHEMA)
+
+    def fits(self, families: DataFrame) -> DataFrame:
+        rows: list[tuple[str, None, None, str]] = []
+        if self._runs:
+            spec, vectors, labels = self._spec, self._vectors(), self.labels()
+            values = labels[0].values()
+            labelled, *trusted = (
+                vectors.labelled(known, values, key)
+                for known, key in zip(labels, ("labels", "trusted_labels"), strict=False)
+            )
+            sizes = dict(families.select("family", "n_customers").collect())
+            coverage = [sizes[name] / sizes[""] for name in spec.tokens]
+            model, findings = fit_attribute(
+                spec, values, labelled, next(iter(trusted), None), coverage, report
+            )
+            rows = [(finding.kind, None, None, finding.as_json()) for finding in findings]
+            rows += [(MODEL, None, None, model.model_dump_json())]
+        return local_frame(self.plan.sparkSession, rows, FINDINGS_SCHEMA)
+
+    def predictions(self, fits: DataFrame) -> DataFrame:
+        if not self._runs:
+            return local_frame(self.plan.sparkSession, [], SCORES_SCHEMA)
+        report("scoring every customer")
+        return self._vectors().scores(_model(fits))
+
+
+def _model(fits: DataFrame) -> AttributeModel:
+    (stored,) = fits.where(F.col("kind") == MODEL).select("finding").collect()
+    return AttributeModel.model_validate_json(stored[0])
+
+
+def scores_of(catalog: Catalog, run_id: str) -> DataFrame:
+    return catalog.read("liftmart_attribute_predictions").where(F.col("run_id") == run_id)
+
+
+def predicted_columns(catalog: Catalog, name: str, run_id: str) -> DataFrame:
+    """customer_id, the label under the attribute's name, and the chance of each value but one."""
+    if run_id not in RunTable(catalog, "liftmart_attribute_predictions").partitions():
+        raise SpecError(f"the attribute {name!r} could not be predicted.")
+    values = _model(catalog.read("liftmart_attribute_fits").where(F.col("run_id") == run_id)).values
+    chances = [F.col("chances")[i].alias(f"{name}={value} score") for i, value in enumerate(values)]
+    return scores_of(catalog, run_id).select(
+        "customer_id", F.col("label").alias(name), *chances[1:]
+    )

@@ -1,0 +1,59 @@
+"""How a command finds the `liftmart serve` that holds its warehouse, and joins it."""
+
+import os
+import secrets
+import uuid
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+from pyspark.sql import SparkSession
+
+from liftmart.errors import LiftmartError
+from liftmart.warehouse.fingerprints import code_version, digest
+
+FILE = "server.json"
+
+
+def identity(settings: dict[str, str]) -> str:
+    """The server's tasks run its own copy of the code, under the settings it started with."""
+    return digest(sorted(settings.items()), code_version())
+
+
+class ServerAddress(BaseModel):
+    port: int
+    identity: str
+    token: str = Field(default_factory=secrets.token_hex)
+    # Spark keeps a Python daemon for each session, so commands share these two.
+    reading_session: str = Field(default_factory=lambda: str(uuid.uuid4()))
+    writing_session: str = Field(default_factory=lambda: str(uuid.uuid4()))
+
+    @classmethod
+    def find(cls, folder: Path) -> "ServerAddress | None":
+        try:
+            return cls.model_validate_json((folder / FILE).read_text())
+        except FileNotFoundError:
+            return None
+
+    @staticmethod
+    def forget(folder: Path) -> None:
+        (folder / FILE).unlink(missing_ok=True)
+
+    def publish(self, folder: Path) -> None:
+        """For its owner's eyes only: the token lets its holder run code in the server."""
+        unfinished = folder / f"{FILE}.new"
+        with open(unfinished, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(self.model_dump_json())
+        unfinished.rename(folder / FILE)
+
+    def connect(self, settings: dict[str, str], writes: bool) -> SparkSession:
+        if identity(settings) != self.identity:
+            raise LiftmartError(
+                "liftmart serve is running with another profile or another version of liftmart."
+                " Stop it, or start it again."
+            )
+        session = self.writing_session if writes else self.reading_session
+        url = f"sc://localhost:{self.port}/;token={self.token};session_id={session}"
+        spark = SparkSession.builder.remote(url).getOrCreate()
+        if writes:
+            spark.interruptAll()  # a killed build's jobs would go on writing beside ours
+        return spark

@@ -1,0 +1,77 @@
+"""What a build says on the terminal about each run, and whether it fails."""
+
+import math
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from liftmart.errors import LiftmartError
+from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.ledger import Ledger
+from liftmart.warehouse.progress import announce
+
+ANNOUNCED_EFFECTS = 40
+
+
+def _announce_effects(att: DataFrame, run_id: str) -> None:
+    ranked = att.where(F.col("run_id") == run_id).orderBy("outcome", F.desc("estimate"), "action")
+    rows = ranked.take(ANNOUNCED_EFFECTS + 1)
+    width = max(len(row["action"]) for row in rows)
+    for row in rows[:ANNOUNCED_EFFECTS]:
+        effect = f"not estimable. {row['status_reason']}"
+        if row["estimate"] is not None:
+            digits = max(0, 2 - math.floor(math.log10(row["std_error"])))
+            value, low, high = (f"{row[n]:+,.{digits}f}" for n in ("estimate", "ci_low", "ci_high"))
+            effect = f"{value:>9}  95% interval {low:>9} to {high:>9}  {row['status']}"
+        announce(f"  {row['action']:<{width}}  {row['outcome']}  {effect}")
+    if len(rows) > ANNOUNCED_EFFECTS or any(row["status"] == "caution" for row in rows):
+        announce(
+            '  For every effect, and the reason for each caution: liftmart sql "select * from att"'
+        )
+
+
+def _announce_attribute(metrics: DataFrame, run_id: str) -> None:
+    whole = (F.col("model_version") == run_id) & F.col("dropped_family").isNull()
+    (row,) = metrics.where(whole & F.col("is_chosen")).collect()
+    announce(
+        f"  {row['learner']}: recall {row['recall']:.0%} at"
+        f" {row['target_precision']:.0%} precision,"
+        f" AUC {row['auc']:.2f}. {row['status_reason'] or ''}"
+    )
+
+
+def verdict(
+    catalog: Catalog, plan: DataFrame, att: DataFrame, attribute_metrics: DataFrame
+) -> None:
+    """Say what became of every run, and raise if any is unsound."""
+    ledger = Ledger(catalog)
+    shown = {event.run_id: event for event in ledger.current.values()}
+    runs = plan.select("run_id", "analysis_name", "as_of", "is_pending", "kind").collect()
+    problems = []
+    for run_id, name, as_of, was_pending, kind in runs:
+        label, last = f"{name} as of {as_of}" if as_of else name, ledger.last(run_id)
+        if run_id in shown:
+            warnings = f" with warnings: {shown[run_id].reason}" if shown[run_id].reason else ""
+            announce(
+                f"{label}: published{warnings}"
+                if was_pending
+                else f"{label}: nothing to fit; the marts show run {run_id}"
+            )
+            if was_pending and kind == "attribute":
+                _announce_attribute(attribute_metrics, run_id)
+            elif was_pending:
+                _announce_effects(att, run_id)
+        elif run_id in ledger.runs_that_were("withdrawn"):
+            announce(f"{label}: run {run_id} stays withdrawn until its spec or its data changes")
+        elif last and last.event in ("blocked", "failed"):
+            problems.append(f"{label}: {last.event}. {last.reason}")
+        else:
+            problems.append(
+                f"{label}: not finished, because some of liftmart's models did not run."
+            )
+    if not runs:
+        announce("There are no specs yet: put one JSON file for each analysis in specs/.")
+    if problems:
+        raise LiftmartError(
+            "\n".join([*problems, "The last published run of each stays in the marts."])
+        )

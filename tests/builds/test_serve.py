@@ -1,0 +1,144 @@
+"""`liftmart serve` as a process of its own, with real clients."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+import sqlalchemy
+from thrift.transport.TTransport import TTransportException
+
+from liftmart.cli.scaffold import scaffold
+
+BIN = Path(sys.executable).parent
+ENVIRONMENT = os.environ | {
+    "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m",
+    "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+    "TZ": "Pacific/Auckland",
+}
+SPEC = {
+    "analysis_name": "served",
+    "table": "members",
+    "id_column": "customer_id",
+    "target_column": "spend",
+    "treatment_column": "joined",
+    "model_stages": [{"stage": "outcome_model", "algorithm": "ridge"}],
+}
+POLL = """
+    select 'att', run_id, max(n_treated) from att group by run_id
+    union all select 'htt', run_id, count(*) from htt group by run_id
+"""
+
+
+def command(project, *words, succeeds=True):
+    done = subprocess.run(words, cwd=project, env=ENVIRONMENT, capture_output=True, text=True)
+    assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
+    return done.stdout if succeeds else done.stderr
+
+
+@contextmanager
+def serving(project, **variables):
+    server = subprocess.Popen(
+        ["liftmart", "serve", "--port", "0"],
+        cwd=project,
+        env=ENVIRONMENT | variables,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    try:
+        printed = "".join(takewhile(lambda line: "Ctrl-C" not in line, server.stdout))
+        yield (
+            server,
+            *(re.search(f"{start}://\\S+", printed)[0] for start in ("jdbc:hive2", " hive")),
+        )
+    finally:
+        processes = psutil.Process(server.pid).children(recursive=True)
+        server.terminate()
+        assert server.wait(60) == 0 and not psutil.wait_procs(processes, 60)[1]
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("served")
+    scaffold(folder)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"customer_id": range(600), "past": rng.normal(size=600)})
+    table["joined"] = (table["past"] + rng.normal(size=600) > 1).astype(int)
+    table["spend"] = table["past"] + 2 * table["joined"] + rng.normal(size=600)
+    table.assign(seen="2024-03-01 00:30:00").to_csv(folder / "members.csv", index=False)
+    return folder
+
+
+def test_an_open_connection_sees_each_of_three_builds_whole(project):
+    def build(seed, *selection):
+        keys = {"cross_fitting": {"repeats": 1, "seed": seed}}
+        (project / "specs" / "served.json").write_text(json.dumps(SPEC | keys))
+        command(project, "dbt", "build", *selection)
+
+    with serving(project) as (server, jdbc, url):
+        jvm = psutil.Process(server.pid).children()[0]
+        listening = {c.laddr.ip for c in jvm.net_connections() if c.status == "LISTEN"}
+        assert {ip.removeprefix("::ffff:") for ip in listening} == {"127.0.0.1"}
+        command(project, "liftmart", "load", "members", "members.csv")
+        build(0)
+        seen, done = [], threading.Event()
+        with sqlalchemy.create_engine(url.strip()).connect() as connection:
+
+            def poll():
+                for is_last in iter(lambda: done.wait(1), None):
+                    try:
+                        seen.append(connection.exec_driver_sql(POLL).fetchall())
+                    except Exception as error:
+                        seen.append(error)
+                    if is_last:
+                        return
+
+            poller = threading.Thread(target=poll)
+            poller.start()
+            try:
+                for seed in (1, 2, 3):
+                    build(
+                        seed,
+                        "--select",
+                        "+liftmart_att",
+                        "+liftmart_htt",
+                        "--indirect-selection",
+                        "empty",
+                    )
+            finally:
+                done.set()
+                poller.join()
+        assert not [error for error in seen if isinstance(error, Exception)]
+        takers = {run: n for rows in seen for mart, run, n in rows if mart == "att"}
+        assert all(sorted(row[0] for row in rows) == ["att", "htt"] for rows in seen)
+        assert all(n == takers[run] for rows in seen for _, run, n in rows)
+        query = "select run_id from runs order by published_at"
+        published = command(project, "liftmart", "sql", query, "--csv").split()[1:]
+        assert list(takers) == published and len(published) == 4
+
+        query = "select run_id, string(max(seen)) from att, members group by run_id"
+        answer = command(project, "beeline", "-u", jdbc, "--outputformat=csv2", "-e", query)
+        assert f"{published[-1]},2024-03-01 00:30:00" in answer
+        command(project, "liftmart", "report")
+        assert "served: spend" in (project / "report.html").read_text()
+        assert "already running" in command(project, "liftmart", "serve", succeeds=False)
+
+
+def test_a_wider_address_needs_a_password_and_a_wrong_one_is_refused(project):
+    refusal = command(project, "liftmart", "serve", "--host", "0.0.0.0", succeeds=False)
+    assert "needs a password" in refusal
+    with serving(project, LIFTMART_PASSWORD="correct-horse-battery") as (_, _, url):
+        with pytest.raises(TTransportException):
+            sqlalchemy.create_engine(url.strip()).connect()
+        right = sqlalchemy.create_engine(url.strip().replace("PASSWORD", "correct-horse-battery"))
+        with right.connect() as connection:
+            assert connection.exec_driver_sql("select 1 + 1").scalar() == 2
