@@ -1,13 +1,11 @@
 {#- Built once for each pending run, as a partition. Finished runs are skipped, even by --full-refresh. -#}
 {% materialization liftmart_per_run, adapter='sparkpy', supported_languages=['sql', 'python'] %}
     {%- set target = this.incorporate(type='table') -%}
-    {%- set upstream = [] -%}
+    {%- set steps = [(this.identifier, model.config.meta.get('kinds'))] -%}
     {%- for id in model.depends_on.nodes if graph.nodes[id].config.materialized == 'liftmart_per_run' -%}
-        {%- do upstream.append(graph.nodes[id].alias) -%}
+        {%- do steps.append((graph.nodes[id].alias, graph.nodes[id].config.meta.get('kinds'))) -%}
     {%- endfor -%}
-    {%- set plan = target.incorporate(path={'identifier': 'liftmart_plan'}) -%}
-    {%- set kinds = model.config.meta.get('kinds') -%}
-    {%- set built = adapter.liftmart().build_per_run(target, plan, upstream, kinds, model.language, compiled_code) -%}
+    {%- set built = adapter.liftmart().build_per_run(target, steps, model.language, compiled_code) -%}
     {% call noop_statement('main', built ~ ' built', 'OK', built) %}{{ compiled_code }}{% endcall %}
     {{ return({'relations': [target]}) }}
 {% endmaterialization %}

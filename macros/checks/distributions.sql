@@ -26,64 +26,62 @@
         select 1 as side, feature, value from {{ current }}
     ),
 
-    summaries as (
-        select
-            side,
-            feature,
-            count(*) as n_rows,
-            count_if(value is null) / count(*) as null_rate,
-            percentile(value, array(0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)) as deciles
+    counts as (
+        select feature, value, count_if(side = 0) as n_old, count_if(side = 1) as n_new
         from both_sides
-        group by side, feature
+        group by feature, value
     ),
 
-    pairs as (
+    summaries as (
         select
-            old.feature,
-            old.n_rows as n_old,
-            new.n_rows as n_new,
-            old.deciles,
-            abs(new.null_rate - old.null_rate) as null_rate_shift,
-            zip_with(
-                old.deciles,
-                new.deciles,
-                (a, b) -> abs(b - a) / greatest(abs(a), (old.deciles[8] - old.deciles[0]) / 10, 1e-9)
-            ) as shifts
-        from summaries as old
-        inner join summaries as new on old.feature = new.feature and old.side = 0 and new.side = 1
+            feature,
+            {%- for side in ('old', 'new') %}
+            sum(n_{{ side }}) as {{ side }}_rows,
+            try_divide(sum(if(value is null, n_{{ side }}, 0)), sum(n_{{ side }})) as {{ side }}_null_rate,
+            percentile(value, array(0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9), n_{{ side }}) as {{ side }}_deciles,
+            try_divide(max(if(value is null, 0, n_{{ side }})), sum(if(value is null, 0, n_{{ side }}))) as {{ side }}_fill_share,
+            {%- endfor %}
+            min_by(n_new, if(value is null, null, struct(-n_old, value))) as still_held
+        from counts
+        group by feature
+        having old_rows > 0 and new_rows > 0
     ),
 
     bins as (
         select
-            pairs.feature,
-            greatest(count_if(side = 0) / n_old, 1e-6) as old_share,
-            greatest(count_if(side = 1) / n_new, 1e-6) as new_share
-        from both_sides
-        inner join pairs on both_sides.feature = pairs.feature
+            summaries.*,
+            greatest(sum(n_old) / old_rows, 1e-6) as old_share,
+            greatest(sum(n_new) / new_rows, 1e-6) as new_share,
+            if(value is null, -1, size(filter(array_distinct(old_deciles), edge -> edge < value))) as bin
+        from counts
+        inner join summaries on counts.feature = summaries.feature
         group by
-            pairs.feature, n_old, n_new,
-            if(value is null, -1, size(filter(array_distinct(deciles), edge -> edge < value)))
+            summaries.feature, still_held, bin, old_rows, new_rows, old_null_rate, new_null_rate,
+            old_deciles, new_deciles, old_fill_share, new_fill_share
     ),
 
-    stability as (
-        select feature, sum((new_share - old_share) * ln(new_share / old_share)) as psi from bins group by feature
+    compared as (
+        select
+            feature,
+            any_value(zip_with(
+                old_deciles,
+                new_deciles,
+                (a, b) -> abs(b - a) / greatest(abs(a), (old_deciles[8] - old_deciles[0]) / 10, 1e-9)
+            )) as shifts,
+            max(abs(new_null_rate - old_null_rate)) as null_rate_shift,
+            -- Only a value that has all but vanished was replaced; one that merely came second was not.
+            max(int(old_fill_share >= 0.2 and new_fill_share >= 0.2 and still_held < 0.02 * new_rows))
+                as fill_value_change,
+            sum((new_share - old_share) * ln(new_share / old_share)) as psi
+        from bins
+        group by feature
     )
 
     select
-        pairs.feature,
+        * except (shifts),
         greatest(shifts[0], shifts[4], shifts[8]) as percentile_shift,
-        array_max(shifts) as bucket_edge_shift,
-        null_rate_shift,
-        -- Only a value that has all but vanished was replaced; one that merely came second was not.
-        cast(old_fill.share >= 0.2 and new_fill.share >= 0.2 and coalesce(still_held.n, 0) < 0.02 * n_new as int)
-            as fill_value_change,
-        stability.psi
-    from pairs
-    inner join stability on pairs.feature = stability.feature
-    left join ({{ liftmart.commonest_values(reference) }}) as old_fill on pairs.feature = old_fill.feature
-    left join ({{ liftmart.commonest_values(current) }}) as new_fill on pairs.feature = new_fill.feature
-    left join (select feature, value, count(*) as n from {{ current }} group by feature, value) as still_held
-        on old_fill.feature = still_held.feature and old_fill.value = still_held.value
+        array_max(shifts) as bucket_edge_shift
+    from compared
 {%- endmacro %}
 
 

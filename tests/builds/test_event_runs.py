@@ -79,7 +79,8 @@ def project(new_project, spark):
     project.write("specs/every_key.json", EVERY_KEY)
     project.write("specs/tea.json", TEA)
     project.write(
-        "seeds/liftmart_action_costs.csv", "Costs\n\nCost per taker;Margin rate\n2;0,25\n"
+        "seeds/liftmart_action_costs.csv",
+        "Costs\n\nCost per taker;Fixed cost;Margin rate\n2;9;0,25\n",
     )
     assert project.dbt("build").success
     return project
@@ -228,7 +229,7 @@ def test_the_report_ranks_the_effects_and_shows_users_text_as_text(project, mart
     assert CATEGORY in page.locator("#action h1").inner_text()
     for link, words in (("Data checks", "have no customer"), ("Predicted attributes", "likes_tea")):
         page.get_by_role("link", name=link).click()
-        page.get_by_text(words).first.wait_for()
+        page.locator("article:visible").get_by_text(words).first.wait_for()
 
 
 def test_a_report_of_500_actions_is_small_and_can_be_searched(marts, open_page):
@@ -255,7 +256,7 @@ def test_dbt_unit_tests_pin_the_window_edges(project):
     assert build.success and len(build.statuses) == 5
 
 
-def test_nothing_after_as_of_changes_a_feature_and_a_long_gap_blocks(project):
+def test_nothing_after_as_of_changes_a_feature_and_the_seeds_steer_what_blocks(project):
     def features(run):
         query = (
             "select customer_id, array_sort(map_entries(features)), attributes from"
@@ -272,6 +273,7 @@ def test_nothing_after_as_of_changes_a_feature_and_a_long_gap_blocks(project):
     catalog, later = project.catalog, F.col("occurred_at") >= "2023-01-01"
     lines = catalog.read("transactions").where(
         ~F.col("occurred_at").between("2023-03-04", "2023-03-25")
+        & ~F.col("occurred_at").between("2023-06-01", "2023-06-30")
     )
     changes = {
         "amount": F.col("amount") * 3,
@@ -293,19 +295,15 @@ def test_nothing_after_as_of_changes_a_feature_and_a_long_gap_blocks(project):
     )
     catalog.replace("customers", customers.union(moved))
 
+    project.write("seeds/liftmart_closures.csv", "First day;Last day\n01.06.2023;30.06.2023\n")
+    project.write("seeds/liftmart_checks.csv", "check_name,severity\nnull_keys,block\n")
+    project.write("specs/every_key.json", EVERY_KEY | {"segments": ["region"], "placebo": False})
+    (project.folder / "specs" / "tea.json").unlink()
     assert project.dbt("run", "--select", "+liftmart_ledger").success
     (blocked,) = project.rows("select * from runs where status = 'blocked'")
     assert "no transactions for 22 days running, from 2023-03-04" in blocked["status_reason"]
+    assert blocked["status_reason"].startswith("null_keys on transactions.customer_id")
     assert project.rows("select * from att order by action, outcome") == before
     assert len(features(blocked["run_id"])) > 8000 and features(blocked["run_id"]) == features(
         before[0]["run_id"]
     )
-
-
-def test_a_closures_seed_excuses_the_gap_and_a_user_can_make_a_check_blocking(project):
-    project.write("specs/every_key.json", EVERY_KEY | {"placebo": False})
-    project.write("seeds/liftmart_closures.csv", "First day;Last day\n04.03.2023;25.03.2023\n")
-    project.write("seeds/liftmart_checks.csv", "check_name,severity\nnegative_amounts,block\n")
-    assert project.dbt("run", "--select", "+liftmart_ledger").success
-    ((reason,),) = project.rows("select status_reason from runs order by finished_at desc limit 1")
-    assert reason.startswith("negative_amounts on") and "transaction_gap" not in reason

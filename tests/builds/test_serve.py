@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
-from itertools import takewhile
+from itertools import groupby, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -105,7 +105,7 @@ def test_an_open_connection_sees_each_of_three_builds_whole(project):
             poller = threading.Thread(target=poll)
             poller.start()
             try:
-                for seed in (1, 2, 3):
+                for seed in (1, 0, 1):  # the last two publish again what is already fitted
                     build(
                         seed,
                         "--select",
@@ -123,7 +123,8 @@ def test_an_open_connection_sees_each_of_three_builds_whole(project):
         assert all(n == takers[run] for rows in seen for _, run, n in rows)
         query = "select run_id from runs order by published_at"
         published = command(project, "liftmart", "sql", query, "--csv").split()[1:]
-        assert list(takers) == published and len(published) == 4
+        shown = [run for rows in seen for mart, run, _ in rows if mart == "att"]
+        assert [run for run, _ in groupby(shown)] == published * 2 and len(published) == 2
 
         query = "select run_id, string(max(seen)) from att, members group by run_id"
         answer = command(project, "beeline", "-u", jdbc, "--outputformat=csv2", "-e", query)

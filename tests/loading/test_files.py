@@ -22,13 +22,12 @@ EXPECTED = [
 
 
 @pytest.fixture
-def rows_of(tmp_path):
+def rows_of(tmp_path, tmp_path_factory):
     def read(content, table="transactions", **options):
         path = tmp_path / "my [1].csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return pq.read_table(
-            prepare(Request(table, path, **options), tmp_path, {}).file
-        ).to_pylist()
+        prepared = prepare(Request(table, path, **options), tmp_path_factory.mktemp("load"), {})
+        return pq.read_table(prepared.file).to_pylist()
 
     return read
 
@@ -46,6 +45,7 @@ def dated(first, second):
         CLEAN.replace(",", "\t"),
         CLEAN.replace("1234.5", '"$1,234.50"').replace(",-2", ",(2.00)"),
         "Sales report\n\n" + CLEAN,
+        CLEAN + "Total,,1232.5\n",
         "Sales report,,\n,,\n" + CLEAN + ",,\n\n",
         CLEAN.replace(HEADER, " Customer ID ,OCCURRED_AT,Amount\n"),
         dated("02/01/2024", "13/01/2024"),
@@ -112,3 +112,13 @@ def test_a_lookup_that_would_repeat_lines_is_refused(rows_of, tmp_path):
     (tmp_path / "people.csv").write_text("customer_id,tier\n007,a\n007,b\n")
     with pytest.raises(DataError, match="different rows"):
         rows_of(CLEAN, lookups=[(tmp_path / "people.csv", "customer_id")])
+
+
+def test_a_customer_called_total_is_kept(rows_of):
+    assert len(rows_of(CLEAN + "Total,2024-01-14,99\n")) == 3
+
+
+def test_one_bad_cell_does_not_turn_amounts_into_text_but_codes_stay_text(rows_of):
+    with pytest.raises(DataError, match="'#DIV/0!' in column 'spend', data row 3"):
+        rows_of("spend,kids\n1.5,0\n2.25,1\n#DIV/0!,3+\n", "members")
+    assert rows_of("spend,kids\n1.5,0\n2.25,1\n3,3+\n", "members")[2] == {"spend": 3, "kids": "3+"}

@@ -203,6 +203,11 @@ def test_a_spec_that_does_not_fit_the_table_is_refused(spark, customers, keys, e
     assert words in str(raised.value)
 
 
+def test_amounts_as_text_are_refused_and_not_left_unadjusted(spark, customers):
+    with pytest.raises(liftmart.SpecError, match="'a' holds amounts as text"):
+        liftmart.estimate(spark.createDataFrame(customers.astype({"a": str})), SPEC)
+
+
 def test_an_empty_table_is_not_estimable(spark, customers):
     assert (
         headline(liftmart.estimate(spark.createDataFrame(customers).limit(0), SPEC))["status"]

@@ -52,12 +52,12 @@ totalled as (
 valued as (
     select
         *,
-        {% for suffix, effect in [('', 'estimate'), ('_ci_low', 'ci_low'), ('_ci_high', 'ci_high')] %}
-            {{ effect }} * n_takers as total_effect{{ suffix }},
+        {% for suffix in ['', '_ci_low', '_ci_high'] %}
+            {% set total = (suffix[1:] or 'estimate') ~ ' * n_takers' %}
+            {{ total }} as total_effect{{ suffix }},
             100 * lift{{ suffix }} as lift_percent{{ suffix }},
-            {{ effect }} * n_takers * margin_rate as incremental_profit{{ suffix }},
-            try_divide({{ effect }} * n_takers * margin_rate, total_cost) - 1
-                as return_on_cost{{ suffix }},
+            {{ total }} * margin_rate as incremental_profit{{ suffix }},
+            try_divide({{ total }} * margin_rate, total_cost) - 1 as return_on_cost{{ suffix }},
         {% endfor %}
         case
             when estimate is null then 'The effect could not be estimated.'

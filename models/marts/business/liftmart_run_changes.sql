@@ -25,12 +25,12 @@ sides as (
 ),
 
 paired as (
-    select
+    select distinct
         * except (is_new, result),
-        max(if(is_new, result, null)) as newer,
-        max(if(is_new, null, result)) as older
+        max(if(is_new, result, null)) over pair as newer,
+        max(if(is_new, null, result)) over pair as older
     from sides
-    group by all
+    window pair as (partition by run_id, action, outcome)
 ),
 
 changes as (

@@ -57,7 +57,7 @@ class Boosted(Classifier):
 
     def logits(self, x: sparse.csr_array) -> Array:
         raw = booster(self.text).predict(sparse.csr_matrix(x), raw_score=True, num_threads=1)
-        return np.asarray(raw if raw.ndim == 2 else np.column_stack([np.zeros_like(raw), raw]))
+        return np.asarray(raw if np.ndim(raw) == 2 else np.column_stack([np.zeros_like(raw), raw]))
 
 
 class Network(Classifier):

@@ -28,8 +28,8 @@ class _Module(nn.Module):
             nn.EmbeddingBag(size, EMBEDDING_WIDTH, mode="sum", include_last_offset=True)
             for size in family_sizes
         )
-        for bag in self.bags:
-            nn.init.normal_(bag.weight, std=0.02)
+        for weight in self.bags.parameters():
+            nn.init.normal_(weight, std=0.02)
         self.hidden: Any = nn.ModuleList(
             nn.Sequential(nn.Linear(a, b), nn.BatchNorm1d(b), nn.ReLU(), nn.Dropout(DROPOUT))
             for a, b in pairwise((EMBEDDING_WIDTH * len(family_sizes), *HIDDEN))

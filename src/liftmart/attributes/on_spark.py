@@ -56,7 +56,8 @@ class KnownLabels:
 
     def values(self) -> list[str]:
         """With two values the second is the one that is scored: the yes, or else the rarer."""
-        counts = dict(self.frame.groupBy("label").count().take(MAX_LABEL_VALUES + 1))
+        found = self.frame.groupBy("label").count().take(MAX_LABEL_VALUES + 1)
+        counts = {row[0]: row[1] for row in found}
         if len(counts) > MAX_LABEL_VALUES:
             raise SpecError(
                 f"labels: {self.column!r} has more than the limit of {MAX_LABEL_VALUES} values."

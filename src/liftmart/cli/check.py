@@ -38,7 +38,7 @@ def check_specs(project: Path, target: str | None) -> None:
             problems.append(f"{label}: would be blocked. {gate['reason']}")
         elif gate:
             print(f"\n{label}: valid." + (f" Warnings: {gate['reason']}" if gate["reason"] else ""))
-            if run_id in packed and run["kind"] != "attribute":
+            if run_id in packed:
                 _print_counts(catalog, run_id)
     if not runs:
         problems.append("There are no specs yet: put one JSON file for each analysis in specs/.")

@@ -254,6 +254,7 @@ def reproduce(
 
 
 def run() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()
     except Exception as error:

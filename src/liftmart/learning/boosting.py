@@ -17,6 +17,7 @@ MAX_ROUNDS = 500
 PATIENCE = 8
 FEW_ROUNDS = 4
 ROUNDS_THAT_COST_LITTLE = 160
+TAKERS_PER_FEATURE = 10
 BASE_PARAMS = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
 
 
@@ -142,7 +143,10 @@ class _Boosting:
         if not rounds:
             return None
         booster = Booster(self.params, self.everyone.set_init_score(start))
-        for _ in range(max(2 * rounds, min(4 * rounds, ROUNDS_THAT_COST_LITTLE))):
+        # With few takers for its features, an overfitted propensity wastes most of the controls.
+        rarer = min(self.values.sum(), (1 - self.values).sum())
+        is_thin = self.classifies and rarer < TAKERS_PER_FEATURE * self.rows.shape[1]
+        for _ in range(max(2 * rounds, 0 if is_thin else min(4 * rounds, ROUNDS_THAT_COST_LITTLE))):
             booster.update()
         return booster.model_to_string()
 

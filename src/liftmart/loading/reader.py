@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from duckdb import DuckDBPyConnection
 from liftmart.errors import DataError, nearest
 from liftmart.loading.column_types import ColumnTyper, Hints
 from liftmart.loading.csv_layout import csv_layout, not_utf8
-from liftmart.loading.spellings import identifier, text
+from liftmart.loading.spellings import identifier, number, text
 from liftmart.text import loosely
 
 CSV_ENDINGS = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".txt", ".txt.gz")
@@ -76,13 +77,15 @@ def read(
                 f"create view {view} as select {for_spark(database, source)} from {source}"
             )
             return []
-        names, delimiter = _read_text(database, f"{view}_text", files)
-        typer = ColumnTyper(database, f"{view}_text", path.name, delimiter, hints)
+        names, delimiter, notes = _read_text(database, f"{view}_text", files)
+        typer = ColumnTyper(database, f"{view}_text", path.name, delimiter, hints, notes)
         typed = typer.expressions({name: kind_of(name) for name in names})
     except duckdb.Error as error:
         if "unicode" in str(error).lower():
             raise not_utf8(path) from None
         cause = str(error).split("Possible")[0].split("Error: ", 1)[-1]
+        if "reached an invalid state" in cause:
+            cause = "it mixes Windows and Unix line endings, or has a stray quote. Save it again."
         raise DataError(f"{path.name} can't be read: {' '.join(cause.split())[:500]}") from None
     columns = ", ".join(f"{expression} as {identifier(name)}" for name, expression in typed.items())
     database.execute(f"create view {view} as select {columns} from {view}_text")
@@ -102,8 +105,9 @@ def for_spark(database: DuckDBPyConnection, source: str) -> str:
 
 def _read_text(
     database: DuckDBPyConnection, table: str, files: list[Path]
-) -> tuple[list[str], str]:
-    layouts = [csv_layout(file) for file in files]
+) -> tuple[list[str], str, list[str]]:
+    """The columns, the delimiter, and notes for the user."""
+    layouts, notes = [csv_layout(file) for file in files], []
     names = [name for name in layouts[0].names if name]
     if len(names) > MAX_COLUMNS:
         raise DataError(
@@ -133,7 +137,29 @@ def _read_text(
             f"insert into {table} select {', '.join(cells)} from {source}"
             f" where coalesce({', '.join(cells)}) is not null and not ({is_header})"
         )
-    return names, layouts[0].delimiter
+        if _drop_totals(database, table, names):
+            notes.append(f"The last row of {file.name} holds totals, so it is left out.")
+    return names, layouts[0].delimiter, notes
+
+
+def _drop_totals(database: DuckDBPyConnection, table: str, names: list[str]) -> bool:
+    """A last row that says "Total", and in which some number is the sum of those above it."""
+    is_last = f"rowid = (select max(rowid) from {table})"
+    last = database.sql(f"select * from {table} where {is_last}").fetchall()
+    filled = [(name, cell) for row in last for name, cell in zip(names, row, strict=True) if cell]
+    if not filled or not re.fullmatch(r"(grand )?(totals?|sum):?", filled[0][1].lower()):
+        return False
+    gaps = []
+    for name, mark in product([identifier(name) for name, _ in filled[1:20]], ".,"):
+        value = f"try_cast({number(name, mark)} as double)"
+        gaps.append(f"abs(2 * sum({value}) filter ({is_last}) / nullif(sum({value}), 0) - 1)")
+    if not gaps or not any(
+        gap is not None and gap < 1e-4
+        for gap in database.sql(f"select {', '.join(gaps)} from {table}").fetchall()[0]
+    ):
+        return False
+    database.execute(f"delete from {table} where {is_last}")
+    return True
 
 
 def read_small_table(path: Path, types: dict[str, str]) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Looks at the features and segments before packing. Every answer ignores the order of rows."""
 
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
@@ -26,6 +27,7 @@ FAR_FROM_ZERO = 1_000  # in ranges
 AGGREGATES_AT_ONCE = 32
 MAX_QUERIES = 32
 HEAD_ROWS = 200
+AMOUNT = re.compile(r"-?[0-9]+[.,][0-9]+")
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,12 @@ def text_columns(table: Table, names: list[str], n_rows: int) -> tuple[list[Text
         common = {v: n for v, n in counts.commonest if n >= MIN_LEVEL_ROWS and v != OTHER}
         pooled = n_rows - sum(common.values())
         columns.append(TextColumn(name=name, levels=[*common, *([OTHER] if pooled else [])]))
+        amounts = sum(bool(AMOUNT.fullmatch(value)) for value, _ in counts.commonest)
+        if pooled > POOLED_CAUTION * n_rows and amounts > len(counts.commonest) / 2:
+            raise SpecError(
+                f"the feature {name!r} holds amounts as text, which can't be adjusted for. Cast it"
+                " to a number."
+            )
         is_label = counts.distinct > 0.95 * n_rows  # a name or an id says nothing about anyone else
         if pooled > POOLED_CAUTION * n_rows and not is_label:
             doubts.append(

@@ -29,7 +29,7 @@ def rounded(value: float | None, signed: bool = False) -> str:
 def percent(share: float | None, signed: bool = False) -> str:
     if share is None:
         return number(None)
-    decimals = 1 if 0 < abs(share) < 0.1 else 0
+    decimals = 1 if 0.0005 < abs(share) < 0.1 else 0
     return f"{share:{'+' if signed else ''}z,.{decimals}%}".replace("-", "\u2212")
 
 

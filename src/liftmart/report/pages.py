@@ -11,6 +11,16 @@ from liftmart.report.marts import Marts
 Row = dict[str, Any]
 
 FALSE_DISCOVERY_RATE = 0.05
+# A reason in a few words, for a reader who has only a glance to spare.
+GISTS = {
+    "all but determines": "A feature may follow the action",
+    "Few takers|Too few takers": "Few takers",
+    "overlap": "Few comparable customers",
+    "still differ": "The groups still differ",
+    "One extreme": "One customer dominates",
+    "past the end": "The data ends too soon",
+    "left out because": "Rows are missing",
+}
 EVIDENCE = (
     "att_by_method",
     "targeting_value",
@@ -42,6 +52,10 @@ def outcome_label(row: Row) -> str:
     return re.sub(r"_(\d+)d$", r" over \1 days", row["outcome"])
 
 
+def gist(reason: str) -> str:
+    return next((words for pattern, words in GISTS.items() if re.search(pattern, reason)), reason)
+
+
 def finding(att: Row) -> tuple[str, str]:
     """A style, and what the result says. Among many actions, some miss zero by chance."""
     if att["estimate"] is None:
@@ -65,7 +79,7 @@ class Report:
         att = grouped(self.marts["att_history"], *key)
         history = grouped(self.marts["att_history"], "analysis_name", "action", "outcome")
         pages: dict[Any, int] = {}
-        results = []
+        results: list[Row] = []
         for value in sorted(self.marts["action_value"], key=_natural_order):
             run, action, outcome = (value[name] for name in key)
             (row,) = att[run, action, outcome]
@@ -85,6 +99,7 @@ class Report:
                     "value": value,
                     "methods": methods,
                     "naive": methods["naive"]["estimate"],
+                    "naive_credits": finding(methods["naive"])[0] == "up",
                     "dates": [old for old in past if old["is_current"]],
                     "runs": [old for old in past if old["as_of"] == row["as_of"]],
                 }

@@ -28,6 +28,7 @@ def _environment() -> Environment:
         "percent": numbers.percent,
         "count": "{:,.0f}".format,
         "action_label": pages.action_label,
+        "gist": pages.gist,
         "outcome_label": pages.outcome_label,
         "axis": lambda rows, *keys: numbers.Axis.over(row[key] for row in rows for key in keys),
     }

@@ -21,15 +21,17 @@ public class {CLASS} implements org.apache.hive.service.auth.PasswdAuthenticatio
     }}
 }}
 """
+SETTINGS = {
+    "hive.server2.authentication": "CUSTOM",
+    "hive.server2.custom.authentication.class": CLASS,
+}
 
 
-def require_password(spark: SparkSession, class_folder: Path) -> dict[str, str]:
-    """The server's settings. The folder must be on the JVM's class path."""
+def install(spark: SparkSession, class_folder: Path) -> None:
+    """The folder must be on the JVM's class path."""
     java: Any = spark._jvm
     compiler = java.org.codehaus.janino.SimpleCompiler()
     compiler.cook(SOURCE)
     (class_folder / f"{CLASS}.class").write_bytes(compiler.getBytecodes()[CLASS])
-    return {
-        "hive.server2.authentication": "CUSTOM",
-        "hive.server2.custom.authentication.class": CLASS,
-    }
+    for name, value in SETTINGS.items():  # the hook reads these afresh, and not from Spark
+        java.java.lang.System.setProperty(name, value)

@@ -77,10 +77,18 @@ def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint)
     class_path = [str(classes), *filter(None, [settings.get("spark.driver.extraClassPath")])]
     plugins = ["org.apache.spark.sql.connect.SparkConnectPlugin", settings.get("spark.plugins")]
     os.environ["SPARK_CONNECT_AUTHENTICATE_TOKEN"] = address.token  # a setting would show in ps
+    # Hive lets these two override its settings.
+    os.environ["HIVE_SERVER2_THRIFT_BIND_HOST"] = endpoint.host
+    os.environ["HIVE_SERVER2_THRIFT_PORT"] = str(endpoint.port)
+    thrift = {
+        "hive.server2.transport.mode": "binary",
+        "hive.server2.logging.operation.enabled": "false",
+    } | (password.SETTINGS if endpoint.has_password else {})
     spark = launch(
         folder,
         {"spark.scheduler.mode": "FAIR"}  # so that a dashboard does not queue behind a fit
         | settings
+        | {f"spark.hadoop.{name}": value for name, value in thrift.items()}
         | {
             "spark.plugins": ",".join(filter(None, plugins)),
             "spark.connect.grpc.binding.address": "127.0.0.1",
@@ -108,13 +116,8 @@ def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint)
 
 def _start_thrift(spark: SparkSession, endpoint: Endpoint, classes: Path) -> None:
     java: Any = spark._jvm
-    settings = {
-        "hive.server2.thrift.bind.host": endpoint.host,
-        "hive.server2.thrift.port": str(endpoint.port),
-        "hive.server2.logging.operation.enabled": "false",
-    } | (password.require_password(spark, classes) if endpoint.has_password else {})
-    for name, value in settings.items():
-        java.java.lang.System.setProperty(name, value)
+    if endpoint.has_password:
+        password.install(spark, classes)
     thrift = java.org.apache.spark.sql.hive.thriftserver.HiveThriftServer2
     thrift.startWithSparkSession(spark._jsparkSession, True)
     deadline = time.monotonic() + START_SECONDS

@@ -81,7 +81,7 @@ class AttributeRun:
                 vectors.labelled(known, values, key)
                 for known, key in zip(labels, ("labels", "trusted_labels"), strict=False)
             )
-            sizes = dict(families.select("family", "n_customers").collect())
+            sizes = {row["family"]: row["n_customers"] for row in families.collect()}
             coverage = [sizes[name] / sizes[""] for name in spec.tokens]
             model, findings = fit_attribute(
                 spec, values, labelled, next(iter(trusted), None), coverage, report
@@ -113,5 +113,5 @@ def predicted_columns(catalog: Catalog, name: str, run_id: str) -> DataFrame:
     values = _model(catalog.read("liftmart_attribute_fits").where(F.col("run_id") == run_id)).values
     chances = [F.col("chances")[i].alias(f"{name}={value} score") for i, value in enumerate(values)]
     return scores_of(catalog, run_id).select(
-        "customer_id", F.col("label").alias(name), *chances[1:]
+        "customer_id", F.coalesce("label", F.lit("(unlabelled)")).alias(name), *chances[1:]
     )

@@ -1,6 +1,8 @@
 """Builds one model for each pending run. An error fails that run and leaves the others alone."""
 
+import threading
 from collections.abc import Callable
+from typing import NamedTuple
 
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
@@ -22,50 +24,64 @@ def failures(catalog: Catalog) -> dict[str, str]:
     return {row["run_id"]: row["reason"] for row in catalog.read(FAILURES).collect()}
 
 
-def pending_runs(plan: DataFrame) -> list[Row]:
-    return plan.where(F.col("is_pending")).select("run_id", "kind", "spec_file").collect()
+class Step(NamedTuple):
+    """A model, and the kinds of run that it is built for; None is every kind."""
+
+    name: str
+    kinds: list[str] | None
+
+    def is_for(self, run: Row) -> bool:
+        return not self.kinds or run["kind"] in self.kinds
 
 
-def build_runs(
-    table: RunTable,
-    runs: list[Row],
-    upstream: list[RunTable],
-    kinds: list[str] | None,
-    build: Callable[[str], DataFrame | None],
-) -> int:
-    """Returns how many runs were built. `build` gives None for a run that is to go no further.
+class RunBuilder:
+    """For one build, after its plan. It remembers what is built: the metastore is slow to ask."""
 
-    A run of another kind than `kinds` gets an empty partition.
-    """
-    catalog = table.catalog
-    if any(not kinds or run["kind"] in kinds for run in runs) or not catalog.exists(table.name):
-        shape = build(NO_RUN)
-        assert shape is not None
-        table.ensure(shape.schema)
-    if not runs:
-        return 0
-    ready = set.intersection(
-        {run["run_id"] for run in runs}, *(other.partitions() for other in upstream)
-    )
-    ready -= table.partitions() | RunTable(catalog, FAILURES).partitions()
-    built = 0
-    for run_id, kind, spec_file in (run for run in runs if run["run_id"] in ready):
-        try:
-            if kinds and kind not in kinds:
-                table.add(run_id, None)
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        pending = catalog.read("liftmart_plan").where(F.col("is_pending"))
+        self._runs = pending.select("run_id", "kind", "spec_file").collect()
+        self._failed = set(failures(catalog))
+        self._built: dict[str, set[str]] = {}
+        self._recording = threading.Lock()
+
+    def _has(self, step: Step, run: Row) -> bool:
+        if step.name not in self._built:
+            self._built[step.name] = RunTable(self._catalog, step.name).partitions()
+        return run["run_id"] in self._built[step.name]
+
+    def build(
+        self, step: Step, upstream: list[Step], build: Callable[[str], DataFrame | None]
+    ) -> int:
+        """Returns how many runs were built. `build` gives None for a run that is to stop here."""
+        table, built = RunTable(self._catalog, step.name), 0
+        runs = [run for run in self._runs if step.is_for(run)]
+        if runs or not self._catalog.exists(step.name):
+            shape = build(NO_RUN)
+            assert shape is not None
+            table.ensure(shape.schema)
+        for run in runs:
+            is_ready = all(self._has(other, run) for other in upstream if other.is_for(run))
+            if not is_ready or self._has(step, run) or run["run_id"] in self._failed:
                 continue
-            with working_on(spec_file, f"building {table.name}"):
-                if (frame := build(run_id)) is not None:
-                    table.add(run_id, frame)
-                    built += 1
-        except Exception as error:
-            table.drop({run_id})  # first, so that a full disk has room for the reason
-            reason = (
-                f"{spec_file}: {error}"
-                if isinstance(error, SpecError)
-                else f"{describe(error)} (in {table.name})"
-            )
-            record = local_frame(catalog.spark, [(reason,)], "reason string")
-            RunTable(catalog, FAILURES).ensure(record.schema)
-            RunTable(catalog, FAILURES).add(run_id, record)
-    return built
+            try:
+                with working_on(run["spec_file"], f"building {step.name}"):
+                    if (frame := build(run["run_id"])) is not None:
+                        table.add(run["run_id"], frame)
+                        self._built[step.name].add(run["run_id"])
+                        built += 1
+            except Exception as error:
+                table.drop({run["run_id"]})  # first, so that a full disk has room for the reason
+                self._record(run, step, error)
+        return built
+
+    def _record(self, run: Row, step: Step, error: Exception) -> None:
+        reason = f"{describe(error)} (in {step.name})"
+        if isinstance(error, SpecError):
+            reason = f"{run['spec_file']}: {error}"
+        record = local_frame(self._catalog.spark, [(reason,)], "reason string")
+        with self._recording:  # two models of one run can fail at once
+            if run["run_id"] not in self._failed:
+                self._failed.add(run["run_id"])
+                RunTable(self._catalog, FAILURES).ensure(record.schema)
+                RunTable(self._catalog, FAILURES).add(run["run_id"], record)

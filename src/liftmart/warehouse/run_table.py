@@ -78,17 +78,13 @@ class RunTable:
         ).collect()
         return {row[0].partition("=")[2] for row in rows}
 
-    def add(self, value: str, frame: DataFrame | None) -> None:
-        """None records that there is nothing to store."""
-        if frame is not None:
-            options = BLOCK_FILE_OPTIONS if "block" in frame.columns else {}
-            frame.drop(self.key).write.options(**options).parquet(
-                self._folder_of(value), mode="overwrite"
-            )
+    def add(self, value: str, frame: DataFrame) -> None:
+        options = BLOCK_FILE_OPTIONS if "block" in frame.columns else {}
+        frame.drop(self.key).write.options(**options).parquet(self._folder_of(value), "overwrite")
         self._alter(f"add {self._partition(value)}")
 
     def drop(self, values: set[str]) -> None:
-        for value in values & self.partitions():
+        for value in values and values & self.partitions():
             self._alter(f"drop {self._partition(value)}")
         for value in values & self.folders():
             storage.remove(self._folder_of(value))

@@ -54,7 +54,9 @@ def open_session(
                     _wait(lambda: _acquire(folder / "writing.lock"), notify)
                 _process.spark = server.connect(settings, writes)
             elif "spark.remote" in settings:
-                _process.spark = SparkSession.builder.config(map=SETTINGS | settings).getOrCreate()
+                _process.spark = SparkSession.builder.config(
+                    map={**SETTINGS, **settings}
+                ).getOrCreate()
             else:
                 _process.spark = launch(folder, settings)
         return _process.spark

@@ -10,7 +10,7 @@ from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.ledger import Event, Ledger
 from liftmart.warehouse.run_table import RunTable, run_tables
 
-# A run can be published once each of these has its partition.
+# An analysis can be published once each of these has its partition.
 RESULT_TABLES = ("liftmart_effects", "liftmart_model_reviews", "liftmart_customer_effects")
 SCRATCH_TABLES = ("liftmart_predictions", "liftmart_takings")
 EVIDENCE_TABLES = ("liftmart_check_results", "liftmart_gate")  # kept for blocked runs too
@@ -27,7 +27,8 @@ def token_vectors(catalog: Catalog) -> RunTable:
 
 
 def finished_runs(catalog: Catalog) -> set[str]:
-    return set.intersection(*(RunTable(catalog, name).partitions() for name in RESULT_TABLES))
+    analyses = set.intersection(*(RunTable(catalog, name).partitions() for name in RESULT_TABLES))
+    return analyses | RunTable(catalog, "liftmart_attribute_predictions").partitions()
 
 
 def remove_abandoned(catalog: Catalog, ledger: Ledger, planned: set[str]) -> None:
@@ -68,7 +69,8 @@ def prune(catalog: Catalog, keep: int) -> set[str]:
             if seen[event.slot] <= keep:
                 kept.add(event.run_id)
     old = ledger.runs_that_were("published") - kept
-    pruned = old & RunTable(catalog, "liftmart_blocks").partitions()
+    whole = (RunTable(catalog, f"liftmart_{name}") for name in ("blocks", "attribute_predictions"))
+    pruned = old & set.union(*(table.partitions() for table in whole))
     for table in run_tables(catalog):
         if catalog.exists(table.name) and {"customer_id", "block"} & set(
             catalog.read(table.name).columns

@@ -1,5 +1,6 @@
 """What the liftmart package's macros need and Jinja can't do: read specs, and build run by run."""
 
+import threading
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from dbt.adapters.base import BaseRelation
 from dbt_common.clients.agate_helper import table_from_rows
 from dbt_common.exceptions import DbtRuntimeError
-from pyspark.sql import DataFrame, Row
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 import liftmart
@@ -22,8 +23,7 @@ from liftmart.text import literal, quoted
 from liftmart.warehouse import publishing, seeds
 from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.fingerprints import code_version, digest, is_this_package
-from liftmart.warehouse.per_run import build_runs, pending_runs
-from liftmart.warehouse.run_table import RunTable
+from liftmart.warehouse.per_run import RunBuilder, Step
 from liftmart.warehouse.session import schema_record
 
 THIS_RUN = "'this_run'"  # stands for the run's id in a model's compiled SQL
@@ -33,7 +33,8 @@ THIS_RUN = "'this_run'"  # stands for the run's id in a model's compiled SQL
 class ProjectBridge:
     _config: Any
     _catalogs: dict[str, Catalog] = field(default_factory=dict)
-    _pending: dict[str, list[Row]] = field(default_factory=dict)
+    _builder: RunBuilder | None = None
+    _starting: threading.Lock = field(default_factory=threading.Lock)
 
     def catalog(self, schema: str) -> Catalog:
         return self._catalogs.setdefault(
@@ -132,14 +133,9 @@ class ProjectBridge:
         return {name.lower(): (name, kind) for name, kind in spark.table(relation).dtypes}
 
     def build_per_run(
-        self,
-        target: BaseRelation,
-        plan: BaseRelation,
-        upstream: list[str],
-        kinds: list[str] | None,
-        language: str,
-        code: str,
+        self, target: BaseRelation, steps: list[tuple[str, Any]], language: str, code: str
     ) -> int:
+        """`steps` are the model and then its parents, each with the kinds of run that it is for."""
         catalog = self.catalog(str(target.schema))
         spark = catalog.spark
 
@@ -154,11 +150,10 @@ class ProjectBridge:
             frame: DataFrame | None = call_model(code, spark, of_this_run)
             return frame
 
-        tables = [RunTable(catalog, name) for name in upstream]
-        if str(plan) not in self._pending:  # every such model comes after the plan
-            self._pending[str(plan)] = pending_runs(spark.table(str(plan)))
-        table = RunTable(catalog, str(target.identifier))
-        return build_runs(table, self._pending[str(plan)], tables, kinds, build)
+        with self._starting:
+            self._builder = self._builder or RunBuilder(catalog)
+        step, *upstream = (Step(*pair) for pair in steps)
+        return self._builder.build(step, upstream, build)
 
     def commit(self, target: BaseRelation, code: str) -> None:
         catalog = self.catalog(str(target.schema))

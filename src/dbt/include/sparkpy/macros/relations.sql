@@ -14,10 +14,8 @@
 import pyspark.sql
 
 frame = model(dbtObj(spark.table), spark)
-if hasattr(frame, "to_spark"):
-    frame = frame.to_spark()
-elif not isinstance(frame, pyspark.sql.DataFrame):
-    frame = spark.createDataFrame(frame)
+if not isinstance(frame, pyspark.sql.DataFrame):
+    frame = frame.to_spark() if hasattr(frame, "to_spark") else spark.createDataFrame(frame)
 frame.write.saveAsTable(
     {{ relation.render() | tojson }},
     format={{ (config.get('file_format') or 'parquet') | tojson }},
