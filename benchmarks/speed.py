@@ -136,7 +136,8 @@ def measure(work: Work, out: Path) -> dict[str, Any]:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the JVM: one thread for each task
         os.environ.update(SPARK_HOME=pyspark.__path__[0], SPARK_SCALA_VERSION="2.13")
         cluster = SMALL_EXECUTORS | {"spark.liftmart.scratch": f"file:{out}/scratch"}
-        spark = open_session(out, cluster if work.on_cluster else {}, print)
+        local = {"spark.driver.memory": "2g"} if work.tool == "liftmart" else {}
+        spark = open_session(out, cluster if work.on_cluster else local, print)
         small = Shape(40_000, 200, 1).table(out)
         list(tool(work._replace(actions=1), small, spark))
     started, elapsed, estimates = time.perf_counter(), [], []

@@ -28,15 +28,10 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def spark(home):
-    # These jobs are too short for Java's optimising compiler, or Spark's, to pay for itself.
-    settings = {
-        "spark.sql.shuffle.partitions": "2",
-        "spark.sql.codegen.wholeStage": "false",
-        "spark.sql.adaptive.enabled": "false",
-    }
+    # These jobs are too short for Java's optimising compiler to pay for itself.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m")
-        return open_session(home, settings, print)
+        return open_session(home, {"spark.sql.shuffle.partitions": "2"}, print)
 
 
 @dataclass

@@ -20,6 +20,11 @@ visits as (
     group by windows.period, windows.lookback_days, lines.customer_id, lines.order_key, days_ago
 ),
 
+-- One shuffle then serves both the window and the totals.
+by_customer as (
+    select /*+ repartition(customer_id) */ * from visits
+),
+
 orders as (
     select
         *,
@@ -27,7 +32,7 @@ orders as (
         n_lines > 0 and days_ago = max(if(n_lines > 0, days_ago, null)) over (
             partition by period, customer_id, order_key
         ) as is_order
-    from visits
+    from by_customer
 ),
 
 totals as (

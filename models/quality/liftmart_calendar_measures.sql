@@ -20,7 +20,9 @@ open_days as (
     from calendar
     cross join run
     where
-        size(filter(
+        -- An attribute that reads no transactions is not hurt by their gaps.
+        (run.kind = 'event' or array_contains(run.families.source, 'transactions'))
+        and size(filter(
             run.closures,
             closed -> calendar.occurred_on between closed.first_day and closed.last_day
         )) = 0

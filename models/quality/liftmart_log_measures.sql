@@ -86,7 +86,27 @@ customers as (
     from {{ ref('liftmart_stg_customers') }}
 ),
 
-conflicts as (select count_if(n_versions > 1) as n_customers from features),
+-- An attribute has no features to count its customers' versions in.
+token_versions as (
+    select
+        customers.customer_id,
+        customers.valid_from,
+        count(distinct to_json(customers.attributes)) as n_versions
+    from {{ ref('liftmart_stg_customers') }} as customers
+    inner join run on coalesce(customers.valid_from < run.as_of, true)
+    where array_contains(run.families.source, 'customers') and customers.customer_id is not null
+    group by customers.customer_id, customers.valid_from
+),
+
+versions as (
+    select n_versions from features
+    union all
+    select max_by(n_versions, struct(valid_from)) as n_versions
+    from token_versions
+    group by customer_id
+),
+
+conflicts as (select count_if(n_versions > 1) as n_customers from versions),
 
 per_customers as (
     select

@@ -133,10 +133,19 @@ def test_a_new_version_reuses_the_vectors_and_conflicting_labels_block(project):
     vectors = project.catalog.read("liftmart_token_vectors").inputFiles()
     known = project.catalog.read("known")
     project.catalog.replace("torn", known.union(known.limit(3).withColumn("age", F.lit("0-17"))))
-    project.write("specs/age.json", AGE | {"labels": {"table": "torn", "column": "age"}})
+    project.write(
+        "specs/age.json",
+        AGE
+        | {
+            "labels": {"table": "torn", "column": "age"},
+            "as_of": "2024-02-28",
+            "tokens": ["device"],
+        },
+    )
     project.write("specs/children.json", CHILDREN | {"tokens": ["apps"]})
     assert project.dbt("run", "--select", "+liftmart_ledger").success
-    assert sorted(project.catalog.read("liftmart_token_vectors").inputFiles()) == sorted(vectors)
+    kept = set(project.catalog.read("liftmart_token_vectors").inputFiles()) & set(vectors)
+    assert len({file.rpartition("/")[0] for file in kept}) == 2  # everyone, and the apps
     assert project.rows("select analysis_name from runs where status = 'blocked'") == [("age",)]
     assert project.rows("select count(*), count(distinct model_version) from attribute_scores") == [
         (2 * N, 2)

@@ -116,11 +116,12 @@ def test_each_version_is_valued_against_its_cost(project):
 
 
 def test_revenue_alone_gives_no_return_and_a_bad_margin_is_refused(project):
-    select = ("run", "--select", "liftmart_stg_action_costs")
+    check = "liftmart_every_cost_row_names_a_result"
+    select = ("build", "--select", "liftmart_stg_action_costs", check)
     project.write(
-        "seeds/liftmart_action_costs.csv", "Action;Fixed cost;Margin rate\nv2;200,5;0,3\n"
+        "seeds/liftmart_action_costs.csv", "Action;Fixed cost;Margin rate\nv2;200,5;0,3\nv9;1;\n"
     )
-    assert project.dbt(*select).success
+    assert project.dbt(*select).statuses[check] == "warn"
     query = "select total_cost, return_on_cost, return_note from shop_effects.action_value"
     cost, value, note = project.rows(f"{query} where action = 'v2'")[0]
     assert (cost, value) == (200.5, None) and "not known to be profit" in note

@@ -105,16 +105,18 @@ def test_the_marts_hold_the_effects_under_the_users_own_names(project):
 def test_building_again_adds_no_run_and_fits_nothing(project):
     for name in ("doubled", "typo", "unfit"):
         (project.folder / "specs" / f"{name}.json").unlink()
+    assert project.rows("select count_if(is_unresolved) from runs") == [(3,)]
     before = (
-        project.rows("select * from runs order by run_id"),
+        project.rows("select * except (is_unresolved) from runs order by run_id"),
         project.rows("select * from att_history"),
     )
     build = project.dbt("build", "--full-refresh")
     assert build.success and build.messages["liftmart_fits"] == "0 built"
     assert (
-        project.rows("select * from runs order by run_id"),
+        project.rows("select * except (is_unresolved) from runs order by run_id"),
         project.rows("select * from att_history"),
     ) == before
+    assert project.rows("select count_if(is_unresolved) from runs") == [(0,)]
 
 
 def test_a_stored_run_is_reproduced_exported_and_scored(project):

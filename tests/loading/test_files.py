@@ -122,3 +122,10 @@ def test_one_bad_cell_does_not_turn_amounts_into_text_but_codes_stay_text(rows_o
     with pytest.raises(DataError, match="'#DIV/0!' in column 'spend', data row 3"):
         rows_of("spend,kids\n1.5,0\n2.25,1\n#DIV/0!,3+\n", "members")
     assert rows_of("spend,kids\n1.5,0\n2.25,1\n3,3+\n", "members")[2] == {"spend": 3, "kids": "3+"}
+
+
+def test_each_file_of_a_folder_loses_its_own_totals(tmp_path):
+    (folder := tmp_path / "months").mkdir()
+    (folder / "a.csv").write_text("name,spend\na,10\nb,20\nTotal,30\n")
+    (folder / "b.csv").write_text("name,spend\nc,15\nd,25\nTotal,40\n")
+    assert prepare(Request("members", folder), tmp_path, {}).n_rows == 4

@@ -4,7 +4,11 @@ with events as (
         *,
         max(if(event = 'published', recorded_at, null)) over (partition by run_id) as published_at,
         bool_or(is_shown) over (partition by run_id) as is_current,
-        row_number() over (partition by run_id order by commit_number desc) as recency
+        max_by(event, commit_number) over (partition by run_id) in ('blocked', 'failed')
+            as is_unresolved,
+        row_number() over (
+            partition by run_id order by event = 'superseded' asc, commit_number desc
+        ) as recency
     from {{ ref('liftmart_ledger_events') }}
     where event != 'retired'
 )
@@ -17,6 +21,7 @@ select
     if(event = 'published' and reason is not null, 'published with warnings', event) as verdict,
     reason as status_reason,
     is_current,
+    is_unresolved,
     spec_file,
     spec,
     input_fingerprint,

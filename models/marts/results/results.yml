@@ -222,6 +222,9 @@ models:
         name: is_current
         data_type: boolean
         description: Whether this is the run that the marts show.
+      - name: is_unresolved
+        data_type: boolean
+        description: Whether the run was blocked or failed, and the specs and data still call for it.
       - name: spec_file
         data_type: string
         description: The file in specs/.

@@ -134,29 +134,38 @@ class _Boosting:
         return best, row_losses(prediction, values, self.classifies), losses
 
     def grow(self, start: Array, rounds: int) -> str | None:
-        """Trees from all the rows, with two to four times the rounds that predict best.
-
-        Stopping early shrinks the fit towards its start, and what is shrunk away is confounding.
-        """
+        """Trees from all the rows, which support more rounds than the validated part did."""
         from lightgbm import Booster
 
         if not rounds:
             return None
         booster = Booster(self.params, self.everyone.set_init_score(start))
-        # With few takers for its features, an overfitted propensity wastes most of the controls.
-        rarer = min(self.values.sum(), (1 - self.values).sum())
-        is_thin = self.classifies and rarer < TAKERS_PER_FEATURE * self.rows.shape[1]
-        for _ in range(max(2 * rounds, 0 if is_thin else min(4 * rounds, ROUNDS_THAT_COST_LITTLE))):
+        for _ in range(rounds):
             booster.update()
         return booster.model_to_string()
 
 
+def _final_rounds(best: int, adjusts: bool, values: Array, columns: int, classifies: bool) -> int:
+    """Stopping early shrinks a fit towards its start, and what is shrunk away is confounding."""
+    # With few takers for its features, an overfitted propensity wastes most of the controls.
+    is_thin = classifies and min(values.sum(), (1 - values).sum()) < TAKERS_PER_FEATURE * columns
+    closely = min(4 * best, ROUNDS_THAT_COST_LITTLE) if adjusts and not is_thin else 0
+    return max(2 * best, closely)
+
+
 def refine(
-    x: Array, values: Array, index: Array, validates: Array, classifies: bool, shift: float = 0.0
+    x: Array,
+    values: Array,
+    index: Array,
+    validates: Array,
+    classifies: bool,
+    shift: float = 0.0,
+    adjusts: bool = True,
 ) -> Trees | None:
     """What improves on the linear index, or None if it is enough.
 
     `shift` is how much sampling raised the log odds; the model that is returned undoes it.
+    A model that `adjusts` for confounding is fitted more closely than one that only predicts.
     """
     trains = ~validates
     if (
@@ -185,6 +194,7 @@ def refine(
     if not _clearly_lower(boosted, fresh):
         knots, bends = np.zeros(0), np.array([constant[0] - shift, 0.0])
         start, rounds, losses = constant, fresh_rounds, fresh_losses
+    rounds = _final_rounds(rounds, adjusts, values, len(x) + 1, classifies)
     return Trees(knots=knots, bends=bends, text=boosting.grow(start, rounds), losses=losses)
 
 

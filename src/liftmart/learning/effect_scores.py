@@ -4,14 +4,15 @@ The residuals use that training set's own m0, so a customer's score owes nothing
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from liftmart.arrays import Array
 from liftmart.learning import boosting
 from liftmart.learning.design import Profile
-from liftmart.learning.models import ComparisonFits, ScoreFit, TargetFit, refined
-from liftmart.learning.refining import validates
+from liftmart.learning.models import ComparisonFits, ScoreFit, SparkMl, TargetFit, refined
+from liftmart.learning.refining import on_driver, validates
 from liftmart.learning.targets import usable_outcomes
 from liftmart.passes.block import TAKER
 from liftmart.passes.samples import Sample, on_samples, sampling_rates
@@ -20,6 +21,7 @@ from liftmart.passes.study import Study
 
 MIN_TAKERS = 50  # below this a ranking can't be both learned and tested
 MAX_TAKERS = 30_000
+EXACT_RIDGE_SIZE = 300
 # A larger column is penalised less. A free coefficient on m0 lets the score be a difference of
 # two outcome models where the takers' outcome is simpler than their effect.
 BASELINE_WEIGHT = 10.0
@@ -31,16 +33,31 @@ def score(fit: ScoreFit, split: int, x: Array, linear_part: Array, baseline: Arr
     return trees.predict(np.vstack([x, baseline.astype(np.float32)]), index) if trees else index
 
 
+def _ridge(rows: Array, values: Array, validates: Array) -> Any:
+    from sklearn.linear_model import Ridge, RidgeCV
+
+    penalties = len(values) * 4.0 ** np.arange(5, -7, -1)
+    if min(rows.shape) <= EXACT_RIDGE_SIZE or not 0 < validates.sum() < len(values):
+        return RidgeCV(penalties).fit(rows.astype(float), values)
+    # Leave-one-out takes cubic time. This stops at the first penalty that validates worse.
+    inner, held, best = rows[~validates], rows[validates], (np.inf, penalties[0])
+    for penalty in penalties[2:]:
+        trial = Ridge(penalty, solver="lsqr", tol=1e-3).fit(inner, values[~validates])
+        if (loss := np.mean((trial.predict(held) - values[validates]) ** 2)) >= best[0]:
+            break
+        best = loss, penalty
+    return Ridge(best[1], solver="lsqr", tol=1e-3).fit(rows, values)
+
+
 @dataclass(frozen=True)
 class _ScoreLearner:
     study: Study
     profile: Profile
+    spark_ml: SparkMl | None = None
 
     def __call__(
         self, sample: Sample, job: tuple[TargetFit, int]
     ) -> tuple[Array, boosting.Trees | None]:
-        from sklearn.linear_model import RidgeCV
-
         control_fit, split = job
         target, design = control_fit.target, self.profile.design
         train = ~sample.held_out[split]
@@ -51,23 +68,34 @@ class _ScoreLearner:
         z = sample.expanded(design.expand)[:, train]
         linear = control_fit.linear.coefficients[split] @ z
         baseline = refined(control_fit.refinements[split], x, z, linear)
-        residual = self.profile.outcomes.target(sample.y)[target.outcome, train] - baseline
+        # Tasks can't call Spark ML, so its m0 makes the residual, and the linear one the feature.
+        m0 = baseline
+        if self.spark_ml:
+            m0 = refined(control_fit.refinements[split], x, z, linear, self.spark_ml)
+        residual = self.profile.outcomes.target(sample.y)[target.outcome, train] - m0
         columns = np.flatnonzero(design.usable(len(x), logs=True))[1:]
         stretch = BASELINE_WEIGHT / max(baseline.std(), 0.1 * residual.std(), 1e-6)
-        rows = np.vstack([z[columns], stretch * baseline]).T.astype(float)
-        ridge = RidgeCV(len(residual) * 4.0 ** np.arange(-6, 6)).fit(rows, residual)
+        rows = np.vstack([z[columns], stretch * baseline]).T
+        stops = validates(sample, split)[train]
+        ridge = _ridge(rows, residual, stops)
         coefficients[[0, *columns, -1]] = [
             ridge.intercept_,
             *ridge.coef_[:-1],
             ridge.coef_[-1] * stretch,
         ]
         features = np.vstack([x, baseline.astype(np.float32)])
-        stops = validates(sample, split)[train]
-        return coefficients, boosting.refine(features, residual, ridge.predict(rows), stops, False)
+        trees = boosting.refine(
+            features, residual, ridge.predict(rows), stops, False, adjusts=False
+        )
+        return coefficients, trees
 
 
 def with_scores(
-    blocks: Blocks, study: Study, profile: Profile, fits: list[ComparisonFits]
+    blocks: Blocks,
+    study: Study,
+    profile: Profile,
+    fits: list[ComparisonFits],
+    spark_ml: SparkMl | None,
 ) -> list[ComparisonFits]:
     splits = range(study.n_splits)
     jobs = {
@@ -81,7 +109,10 @@ def with_scores(
         and profile.arm_sizes[fit.comparison, TAKER] >= MIN_TAKERS
     }
     rates = sampling_rates(study, profile.arm_sizes, 0, MAX_TAKERS)
-    results = on_samples(blocks, study, rates, jobs, _ScoreLearner(study, profile))
+    if any(fit.runs_in_spark for todo in jobs.values() for fit, _ in todo):
+        results = on_driver(blocks, study, rates, jobs, _ScoreLearner(study, profile, spark_ml))
+    else:
+        results = on_samples(blocks, study, rates, jobs, _ScoreLearner(study, profile))
     done = {
         (fit.target.comparison, fit.target.outcome, split): found for (fit, split), found in results
     }

@@ -36,7 +36,7 @@ def fit(blocks: Blocks, study: Study, progress: Progress, spark_ml: SparkMl | No
         clusters = run(blocks, fit_clusters(study, profile.design, correlation))
     return Fits(
         shared=SharedFits(profile=profile, clusters=clusters),
-        comparisons=with_scores(blocks, study, profile, comparisons),
+        comparisons=with_scores(blocks, study, profile, comparisons, spark_ml),
     )
 
 

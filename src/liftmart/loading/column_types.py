@@ -15,7 +15,8 @@ from liftmart.loading.spellings import DATE_ORDERS, NULLS, TIMES, identifier
 ID_NAME = re.compile(r"(?i:(.*[\s_-])?id)|.*[a-z](Id|ID)")
 PLAIN_NUMBER = r"-?((0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?|[iI]nf(inity)?)"
 MOSTLY = 0.9
-BANDS = 50
+MAX_BANDS = 300
+SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 
 @dataclass(frozen=True)
@@ -126,9 +127,9 @@ class ColumnTyper:
                     name, misfit, "is not a number, or is not written like the others."
                 )
             if int(matched) >= MOSTLY * count or (count > 2 and int(matched) == count - 1):
-                # As text, an amount could not be adjusted for. Codes and bands can.
-                is_amount = bool(re.fullmatch(r".*\d[.,]\d+\W*", marked or ""))
-                if is_amount or (count - int(matched) <= 3 and count > BANDS and not is_code):
+                # As text, so many values could not be adjusted for. Codes and bands can.
+                has_a_stray = count - int(matched) <= 3 and count > MAX_BANDS and not is_code
+                if has_a_stray or SPREADSHEET_ERROR.fullmatch(misfit):
                     raise self._refuse(
                         name, misfit, "is not a number like the others. Mend it, or empty the cell."
                     )

@@ -133,18 +133,19 @@ def _read_text(
             f"coalesce({cell} = {text(name)}, false)"
             for cell, name in list(zip(cells, names, strict=True))[:20]
         )
+        ((earlier,),) = database.sql(f"select coalesce(max(rowid), -1) from {table}").fetchall()
         database.execute(
             f"insert into {table} select {', '.join(cells)} from {source}"
             f" where coalesce({', '.join(cells)}) is not null and not ({is_header})"
         )
-        if _drop_totals(database, table, names):
+        if _drop_totals(database, table, names, f"rowid > {earlier}"):
             notes.append(f"The last row of {file.name} holds totals, so it is left out.")
     return names, layouts[0].delimiter, notes
 
 
-def _drop_totals(database: DuckDBPyConnection, table: str, names: list[str]) -> bool:
+def _drop_totals(database: DuckDBPyConnection, table: str, names: list[str], of_file: str) -> bool:
     """A last row that says "Total", and in which some number is the sum of those above it."""
-    is_last = f"rowid = (select max(rowid) from {table})"
+    is_last = f"rowid = (select max(rowid) from {table} where {of_file})"
     last = database.sql(f"select * from {table} where {is_last}").fetchall()
     filled = [(name, cell) for row in last for name, cell in zip(names, row, strict=True) if cell]
     if not filled or not re.fullmatch(r"(grand )?(totals?|sum):?", filled[0][1].lower()):
@@ -153,10 +154,8 @@ def _drop_totals(database: DuckDBPyConnection, table: str, names: list[str]) -> 
     for name, mark in product([identifier(name) for name, _ in filled[1:20]], ".,"):
         value = f"try_cast({number(name, mark)} as double)"
         gaps.append(f"abs(2 * sum({value}) filter ({is_last}) / nullif(sum({value}), 0) - 1)")
-    if not gaps or not any(
-        gap is not None and gap < 1e-4
-        for gap in database.sql(f"select {', '.join(gaps)} from {table}").fetchall()[0]
-    ):
+    query = f"select {', '.join(gaps)} from {table} where {of_file}"
+    if not gaps or not any(g is not None and g < 1e-4 for g in database.sql(query).fetchall()[0]):
         return False
     database.execute(f"delete from {table} where {is_last}")
     return True

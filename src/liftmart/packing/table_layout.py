@@ -1,11 +1,12 @@
 """The layout of a table spec's study."""
 
+from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from liftmart.errors import SpecError, nearest
 from liftmart.limits import MAX_ACTIONS
 from liftmart.packing import survey
-from liftmart.packing.columns import Table
+from liftmart.packing.columns import Table, column
 from liftmart.packing.layout import MISSING, Layout, Treatment
 from liftmart.packing.table_roles import Roles, table_roles
 from liftmart.passes.study import Comparison, Outcome, Study
@@ -88,7 +89,7 @@ def table_layout(whole: Table, spec: TableSpec) -> Layout:
         id_column=roles.id,
         numbers=numbers,
         texts=texts,
-        segments=[column for column, _ in segments],
+        segments=[source for source, _ in segments],
         treatments=treatments,
         arms=arms,
         duplicate_ids=duplicates,
@@ -107,8 +108,15 @@ def _count(table: Table, roles: Roles) -> tuple[int, int, dict[str, int], list[s
         name: table.finite(name) if table.is_number(name) else table.text(name)
         for name in roles.outcomes + roles.treatments
     }
-    measures = [F.count("*"), *map(F.count, present.values())]
-    measures += [F.count_if(~present[name].isin(0.0, 1.0)) for name in numeric]
+    # Whole numbers need no cast, which matters with hundreds of actions.
+    present |= {name: column(name) for name in present if table.is_whole(name)}
+
+    def not_binary(name: str) -> Column:
+        if table.is_whole(name):
+            return F.shiftright(F.bit_or(column(name).cast("bigint")), 1)
+        return F.count_if(~present[name].isin(0.0, 1.0))
+
+    measures = [F.count("*"), *map(F.count, present.values()), *map(not_binary, numeric)]
     rows, *counts = survey.aggregate(table, measures)
     known, others = dict(zip(present, counts, strict=False)), counts[len(present) :]
     duplicates = 0

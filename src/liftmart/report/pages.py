@@ -131,18 +131,10 @@ class Report:
     def runs(self) -> list[Row]:
         """Those that the marts show, and any later attempt that did not publish, with checks."""
         checks = grouped(self.marts["quality_checks"], "run_id")
-        newest = {
-            name: rows[-1]["finished_at"]
-            for name, rows in grouped(self.marts["runs"], "spec_file").items()
-        }
         return [
             run | {"checks": checks.get((run["run_id"],), [])}
             for run in reversed(self.marts["runs"])
-            if run["is_current"]
-            or (
-                run["status"] in ("blocked", "failed")
-                and run["finished_at"] == newest[run["spec_file"],]
-            )
+            if run["is_current"] or run["is_unresolved"]
         ]
 
     @property

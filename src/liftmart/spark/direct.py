@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote, urlparse
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
@@ -59,7 +60,7 @@ def stored_columns(frame: DataFrame) -> set[str]:
 
 
 class RowReader:
-    """Fetches columns for rows that Spark names by file and position, in rising order."""
+    """Fetches columns for rows that Spark names by file and position; fastest if in order."""
 
     def __init__(self, columns: list[str]) -> None:
         self._columns = columns
@@ -99,7 +100,7 @@ class RowReader:
             inside = (offsets >= 0) & (offsets < self._batch.num_rows)
             inside &= file_of[start:] == file_of[start]
             size = len(inside) if inside.all() else int(inside.argmin())
-            if offsets[size - 1] - offsets[0] == size - 1:
+            if (np.diff(offsets[:size]) == 1).all():
                 rows = self._batch.slice(offsets[0], size)
             else:
                 rows = self._batch.take(offsets[:size])

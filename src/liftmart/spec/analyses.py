@@ -1,6 +1,7 @@
 """The two kinds of analysis."""
 
 from datetime import date
+from operator import not_
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -52,7 +53,9 @@ class TableSpec(Analysis):
     )
     exclude_features: list[Name] = []
     features_as_of: Day | None = Field(
-        None, description="When the features were measured. Needed to use a predicted attribute."
+        None,
+        description="When the features were measured. Needed to use a predicted attribute.",
+        exclude_if=not_,
     )
 
 
@@ -105,7 +108,9 @@ class EventSpec(Analysis):
     population: Name | None = Field(None, description="A table of the customer_ids to study.")
     data_complete_through: Day | None = Field(None, description="The last day with complete data.")
     placebo: bool | Placebo = False
-    features: list[Name] = Field([], description="Predicted attributes to adjust for as well.")
+    features: list[Name] = Field(
+        [], description="Predicted attributes to adjust for as well.", exclude_if=not_
+    )
 
     @field_validator("actions")
     @classmethod

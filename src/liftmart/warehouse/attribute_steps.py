@@ -52,6 +52,11 @@ class AttributeRun:
         return rows.where(F.col("vectors_id") == family.vectors_id).drop("vectors_id")
 
     def _vectors(self) -> Vectors:
+        if {family.vectors_id for family in self._families} - self._stored.partitions():
+            RunTable(self._stored.catalog, "liftmart_token_families").drop(
+                {self._runs[0]["run_id"]}
+            )
+            raise SpecError("its token vectors are gone. The next build makes them again.")
         everyone, *families = map(self._vectors_of, self._families)
         return Vectors(everyone, families)
 

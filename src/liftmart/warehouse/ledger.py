@@ -23,7 +23,9 @@ Slot = tuple[str, date | None]  # an analysis and an as_of: the marts show one r
 
 @dataclass(frozen=True)
 class Event:
-    event: str  # published, blocked, failed, withdrawn, or retired when its spec is gone
+    # Published, blocked, failed or withdrawn. When no spec asks for the run any more: retired if
+    # it was shown, superseded if it was blocked or failed.
+    event: str
     run_id: str
     analysis_name: str
     as_of: date | None

@@ -1,5 +1,6 @@
 """The end of a build: which runs are published, blocked or failed."""
 
+import json
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 
@@ -54,15 +55,27 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
             known = {field.name: run[field.name] for field in fields(Event) if field.name in run}
             events.append(Event(event=event, reason=reason, recorded_at=now, **known))
 
-    # A spec that can't be read may still name its old runs, so they stay.
+    # A spec that can't be read may still name its old runs, so they stay. So does an attribute's
+    # old version, whatever its as_of, until the new one is published.
     named = {(run["analysis_name"], run["as_of"]) for run in runs}
     unread = {
         name for run in runs if not run["spec"] for name in (run["spec_file"], run["analysis_name"])
+    }
+    unread |= {
+        run["analysis_name"]
+        for run in runs
+        if run["run_id"] not in shown and "attribute_name" in json.loads(run["spec"] or "{}")
     }
     events += [
         replace(event, event="retired", recorded_at=now)
         for slot, event in ledger.current.items()
         if slot not in named and not {event.spec_file, event.analysis_name} & unread
+    ]
+    asked_for = {run["run_id"] for run in runs}
+    events += [
+        replace(event, event="superseded", recorded_at=now)
+        for run_id, event in {event.run_id: event for event in ledger.events}.items()
+        if event.event in ("blocked", "failed") and run_id not in asked_for
     ]
     return ledger.frame(events)
 

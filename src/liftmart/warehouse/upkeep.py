@@ -71,6 +71,8 @@ def prune(catalog: Catalog, keep: int) -> set[str]:
     old = ledger.runs_that_were("published") - kept
     whole = (RunTable(catalog, f"liftmart_{name}") for name in ("blocks", "attribute_predictions"))
     pruned = old & set.union(*(table.partitions() for table in whole))
+    # Its vectors may be gone by the time that a pruned attribute is wanted again.
+    RunTable(catalog, "liftmart_token_families").drop(old)
     for table in run_tables(catalog):
         if catalog.exists(table.name) and {"customer_id", "block"} & set(
             catalog.read(table.name).columns
