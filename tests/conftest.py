@@ -31,7 +31,8 @@ def spark(home):
     # These jobs are too short for Java's optimising compiler to pay for itself.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m")
-        return open_session(home, {"spark.sql.shuffle.partitions": "2"}, print)
+        settings = {"spark.sql.shuffle.partitions": "2", "spark.sql.maxPlanStringLength": "1000"}
+        return open_session(home, settings, print)
 
 
 @dataclass

@@ -80,7 +80,8 @@ def project(new_project, spark):
         "typo": CHILDREN | {"attribute_name": "typo", "tokens": ["devise"]},
     }.items():
         project.write(f"specs/{name}.json", spec)
-    project.dbt("run")
+    marts = "verdict attribute_scores attribute_drift att_by_method segment_effects"
+    project.dbt("run", "--select", *(f"+liftmart_{mart}" for mart in marts.split()))
     return project
 
 

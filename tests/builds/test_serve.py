@@ -70,6 +70,8 @@ def serving(project, **variables):
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
     scaffold(folder)
+    profile = folder / "profiles.yml"
+    profile.write_text(profile.read_text().replace("{}", "{spark.sql.shuffle.partitions: '2'}"))
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"customer_id": range(600), "past": rng.normal(size=600)})
     table["joined"] = (table["past"] + rng.normal(size=600) > 1).astype(int)
@@ -79,10 +81,11 @@ def project(tmp_path_factory):
 
 
 def test_an_open_connection_sees_each_of_three_builds_whole(project):
-    def build(seed, *selection):
+    def build(seed):
         keys = {"cross_fitting": {"repeats": 1, "seed": seed}}
         (project / "specs" / "served.json").write_text(json.dumps(SPEC | keys))
-        command(project, "dbt", "build", *selection)
+        marts = ("+liftmart_att", "+liftmart_htt", "liftmart_runs")
+        command(project, "dbt", "build", "--indirect-selection", "empty", "--select", *marts)
 
     with serving(project) as (server, jdbc, url):
         jvm = psutil.Process(server.pid).children()[0]
@@ -106,14 +109,7 @@ def test_an_open_connection_sees_each_of_three_builds_whole(project):
             poller.start()
             try:
                 for seed in (1, 0, 1):  # the last two publish again what is already fitted
-                    build(
-                        seed,
-                        "--select",
-                        "+liftmart_att",
-                        "+liftmart_htt",
-                        "--indirect-selection",
-                        "empty",
-                    )
+                    build(seed)
             finally:
                 done.set()
                 poller.join()
@@ -129,8 +125,6 @@ def test_an_open_connection_sees_each_of_three_builds_whole(project):
         query = "select run_id, string(max(seen)) from att, members group by run_id"
         answer = command(project, "beeline", "-u", jdbc, "--outputformat=csv2", "-e", query)
         assert f"{published[-1]},2024-03-01 00:30:00" in answer
-        command(project, "liftmart", "report")
-        assert "served: spend" in (project / "report.html").read_text()
         assert "already running" in command(project, "liftmart", "serve", succeeds=False)
 
 

@@ -105,6 +105,7 @@ def _embedded(folder: Path) -> dict[str, str]:
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraJavaOptions": " ".join(java),
         "spark.ui.enabled": "false",
+        "spark.sql.ui.explainMode": "simple",  # it describes every plan, even with the UI off
         "spark.python.daemon.module": "liftmart.warehouse.worker_daemon",
         "spark.executorEnv.OMP_NUM_THREADS": "1",
         "spark.sql.shuffle.partitions": str(8 * (os.cpu_count() or 1)),
