@@ -70,20 +70,25 @@ KILL_POINTS = [
 ]
 
 
+def _say(line: str) -> None:
+    """In one write, or dbt's other thread could break into the line."""
+    os.write(sys.stdout.fileno(), f"\n{line}\n".encode())
+
+
 def _announce_steps(project: Path, fills_disk: bool) -> dbtRunner:
     add, alter = RunTable.add, RunTable._alter
 
     def announced(step: str, method: Any) -> Any:
         def call(table: RunTable, *arguments: object) -> None:
             if table.name == "liftmart_ledger":
-                print(step, flush=True)
+                _say(step)
             method(table, *arguments)
 
         return call
 
     def on_event(event: Any) -> None:
         if event.info.name == "LogStartLine":
-            print(step := event.data.node_info.node_name, flush=True)
+            _say(step := event.data.node_info.node_name)
             if fills_disk and step == FULL_DISK:
                 with (project / "ballast").open("w") as ballast:
                     os.posix_fallocate(ballast.fileno(), 0, shutil.disk_usage(project).free)
@@ -97,7 +102,7 @@ def child(project: Path, mode: str) -> None:
     catalog, alpha = open_catalog(project, None), 0.2
 
     def report() -> None:
-        print("STATE", json.dumps(sorted(catalog.spark.sql(STATE).collect())), flush=True)
+        _say("STATE" + json.dumps(sorted(catalog.spark.sql(STATE).collect())))
 
     if catalog.exists("att"):
         report()
@@ -139,7 +144,7 @@ def main(project: Path) -> None:
     seen = []
     for point, wait in points:
         seen.append(attempt(project, point, draws.uniform(wait / 2, wait))[0])
-        print(f"interrupted at {point}", flush=True)
+        print(f"interrupted at {point}; before that the marts showed {seen[-1]}", flush=True)
     last, finished = attempt(project, None)
     whole = {json.dumps(state) for state in (first, last, finished)}
     assert len(whole) == 2 and len(finished) == 3
