@@ -70,7 +70,7 @@ def prune(catalog: Catalog, keep: int) -> set[str]:
                 kept.add(event.run_id)
     old = ledger.runs_that_were("published") - kept
     whole = (RunTable(catalog, f"liftmart_{name}") for name in ("blocks", "attribute_predictions"))
-    pruned = old & set.union(*(table.partitions() for table in whole))
+    pruned = {run for table in whole for run in old & table.partitions()}
     # Its vectors may be gone by the time that a pruned attribute is wanted again.
     RunTable(catalog, "liftmart_token_families").drop(old)
     for table in run_tables(catalog):
