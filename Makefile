@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 DEMO := build/demo
 
-.PHONY: demo retailer test lint prerequisites
+.PHONY: demo retailer test test-slow lint prerequisites
 
 # The demo is too short for Java's optimising compiler to pay for itself.
 demo: export JAVA_TOOL_OPTIONS := -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m
@@ -19,7 +19,10 @@ retailer: .venv/installed-demo
 	"$(BIN)/python" -m examples.simulated_retailer.run build/retailer
 
 test: lint
-	"$(BIN)/pytest" --numprocesses 2 --dist loadfile -rs
+	"$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder -rs -m "not slow"
+
+test-slow: .venv/installed-dev
+	"$(BIN)/pytest" -m slow
 
 lint: .venv/installed-dev
 	"$(BIN)/ruff" check .

@@ -80,6 +80,7 @@ def project(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_an_open_connection_sees_each_of_three_builds_whole(project):
     def build(seed):
         keys = {"cross_fitting": {"repeats": 1, "seed": seed}}
