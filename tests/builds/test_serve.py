@@ -56,6 +56,9 @@ def serving(project, **variables):
     )
     try:
         printed = "".join(takewhile(lambda line: "Ctrl-C" not in line, server.stdout))
+        jvm = psutil.Process(server.pid).children()[0]
+        listening = {c.laddr.ip for c in jvm.net_connections() if c.status == "LISTEN"}
+        assert {ip.removeprefix("::ffff:") for ip in listening} == {"127.0.0.1"}
         yield (
             server,
             *(re.search(f"{start}://\\S+", printed)[0] for start in ("jdbc:hive2", " hive")),
@@ -88,10 +91,7 @@ def test_an_open_connection_sees_each_of_three_builds_whole(project):
         marts = ("+liftmart_att", "+liftmart_htt", "liftmart_runs")
         command(project, "dbt", "build", "--indirect-selection", "empty", "--select", *marts)
 
-    with serving(project) as (server, jdbc, url):
-        jvm = psutil.Process(server.pid).children()[0]
-        listening = {c.laddr.ip for c in jvm.net_connections() if c.status == "LISTEN"}
-        assert {ip.removeprefix("::ffff:") for ip in listening} == {"127.0.0.1"}
+    with serving(project) as (_, jdbc, url):
         command(project, "liftmart", "load", "members", "members.csv")
         build(0)
         seen, done = [], threading.Event()
