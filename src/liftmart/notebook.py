@@ -18,8 +18,9 @@ from liftmart.errors import DataError, SpecError
 from liftmart.packing.columns import Table
 from liftmart.packing.pack import pack
 from liftmart.packing.table_layout import table_layout
+from liftmart.spark.block_store import keep_blocks
 from liftmart.spark.scoring import score_customers
-from liftmart.spark.stages import BLOCK_FILE_OPTIONS, Stages, read_customer_models, read_fits
+from liftmart.spark.stages import Stages, read_customer_models, read_fits
 from liftmart.spec.analyses import TableSpec
 from liftmart.spec.reading import parse_spec, read_json
 from liftmart.warehouse import storage
@@ -55,9 +56,7 @@ class _Scratch:
     def keep(self, frame: DataFrame) -> DataFrame:
         if not self.has_folder:
             return frame.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY_2)
-        path = f"{self.folder}/{uuid.uuid4().hex}"
-        frame.write.options(**BLOCK_FILE_OPTIONS).parquet(path)
-        return frame.sparkSession.read.schema(frame.schema).parquet(path)
+        return keep_blocks(frame, f"{self.folder}/{uuid.uuid4().hex}")
 
 
 class Result:

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from pyspark.sql import functions as F
 
+from liftmart.attributes import token_sets
 from liftmart.attributes.tokens import split_text
+from liftmart.limits import MAX_TOKENS_PER_CUSTOMER
 from liftmart.warehouse.upkeep import token_vectors
 
 N = 3000
@@ -88,6 +90,17 @@ def project(new_project, spark):
 def test_text_is_split_into_words_and_unspaced_scripts_into_pairs(spark):
     ((tokens,),) = spark.range(1).select(split_text(F.lit("Zoë's 小米手机 9"))).collect()
     assert set(tokens) == {"zoë's 小米手机 9", "zoë", "s", "9", *"小米手机", "小米", "米手", "手机"}
+
+
+def test_token_sets_are_those_of_sparks_collect_set(spark, monkeypatch):
+    monkeypatch.setattr(token_sets, "PART_LINES", 2_000)
+    lines = spark.range(0, 6_000, 1, 3).selectExpr(
+        "string(if(id < 4000, 0, id % 97)) as customer_id",
+        "string(nullif(hash(id) % 3000, 7)) token",
+    )
+    hashes = F.sort_array(F.collect_set(F.xxhash64("token")))
+    theirs = lines.dropna().groupBy("customer_id").agg(F.slice(hashes, 1, MAX_TOKENS_PER_CUSTOMER))
+    assert dict(token_sets.token_sets(lines).collect()) == dict(theirs.collect())
 
 
 def test_bad_specs_fail_alone_and_name_the_cause(project):

@@ -20,6 +20,7 @@ from liftmart.packing.columns import Table
 from liftmart.packing.table_layout import table_layout
 from liftmart.passes.block import held_out
 from liftmart.spark import blocks, direct
+from liftmart.spark.block_store import keep_blocks
 from liftmart.spec.analyses import TableSpec
 
 SPEC = {
@@ -98,11 +99,26 @@ def test_columns_read_inside_tasks_pack_exactly_as_through_spark(
     layout = table_layout(
         changed, TableSpec.model_validate(SPEC | {"table": "t", "id_column": "index"})
     )
-    fast = sorted(pack.pack(changed, layout).collect())
+    kept = keep_blocks(pack.pack(changed, layout), f"file:{tmp_path}/_blocks 1%")
+    assert (tmp_path / "_blocks 1%" / "main-1.parquet").exists()
+    fast = sorted(kept.collect())
     monkeypatch.setattr(pack, "stored_columns", lambda frame: set())
     monkeypatch.setattr(pack, "MAX_PIECES_PER_CUT", 1)
     monkeypatch.setattr(pack.Spool, "of", lambda spark: pack.Spool(by_file=False))
     assert fast == sorted(pack.pack(changed, layout).collect())
+
+
+@pytest.mark.parametrize(("last", "missing"), [("id % 2", 0), ("nullif(id % 3, 2)", 10)])
+def test_one_faulty_column_among_many_flags_is_found(spark, last, missing):
+    def layout_of(column):
+        flags = [f"id % 2 = 0 as d{j}" for j in range(16)] + [f"{column} as d16"]
+        spec = SPEC | {"table": "t", "treatment_column": [f"d{j}" for j in range(17)]}
+        frame = spark.range(30).selectExpr("id as y", *flags)
+        return table_layout(Table(frame), TableSpec.model_validate(spec))
+
+    assert layout_of(last).missing_values["d16"] == missing
+    with pytest.raises(liftmart.SpecError, match="'d16' has the values"):
+        layout_of(f"{last} + 1")
 
 
 def test_clusters_widen_the_interval_as_in_statsmodels(spark):

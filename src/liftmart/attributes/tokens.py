@@ -8,9 +8,8 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from liftmart.attributes.families import Family
-from liftmart.limits import MAX_TOKENS_PER_CUSTOMER
+from liftmart.attributes.token_sets import token_sets
 
-VECTORS_SCHEMA = "customer_id string, tokens array<bigint>"
 UNSPACED = r"\p{IsHan}\p{IsHiragana}\p{IsKatakana}\u30FC"
 PIECES = (
     rf"([\p{{L}}\p{{M}}\p{{N}}&&[^{UNSPACED}]]+)",
@@ -59,8 +58,4 @@ class TokenSource:
             first, second, third = (table.select("customer_id") for table in tables)
             everyone = first.union(second).union(third).distinct()
             return everyone.withColumn("tokens", F.array().cast("array<bigint>"))
-        hashed = self._tokens(family).dropna().select("customer_id", F.xxhash64("token").alias("t"))
-        # Shuffled first: Spark's partial sets would spill and be sorted, which is slower.
-        sets = hashed.repartition("customer_id").groupBy("customer_id")
-        kept = F.slice(F.sort_array(F.collect_set("t")), 1, MAX_TOKENS_PER_CUSTOMER)
-        return sets.agg(kept.alias("tokens"))
+        return token_sets(self._tokens(family))

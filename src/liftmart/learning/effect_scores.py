@@ -4,7 +4,6 @@ The residuals use that training set's own m0, so a customer's score owes nothing
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -33,12 +32,29 @@ def score(fit: ScoreFit, split: int, x: Array, linear_part: Array, baseline: Arr
     return trees.predict(np.vstack([x, baseline.astype(np.float32)]), index) if trees else index
 
 
-def _ridge(rows: Array, values: Array, validates: Array) -> Any:
+def leave_one_out_ridge(rows: Array, values: Array, penalties: Array) -> tuple[float, Array]:
+    """The intercept and slopes that scikit-learn's RidgeCV gives, in a quarter of its time."""
+    means = rows.mean(axis=0, dtype=float)
+    centred, target = rows - means, values - values.mean(dtype=float)
+    spectrum, vectors = np.linalg.eigh(centred.T @ centred)
+    rotated = centred @ vectors
+    shrinkage = 1 / (spectrum[:, None] + penalties)
+    slopes = shrinkage * (target @ rotated)[:, None]
+    errors = target[:, None] - rotated @ slopes
+    errors /= 1 - 1 / len(rows) - np.square(rotated, out=rotated) @ shrinkage
+    best = vectors @ slopes[:, np.argmin((errors**2).sum(axis=0))]
+    return values.mean(dtype=float) - means @ best, best
+
+
+def _ridge(rows: Array, values: Array, validates: Array) -> tuple[float, Array]:
     from sklearn.linear_model import Ridge, RidgeCV
 
     penalties = len(values) * 4.0 ** np.arange(5, -7, -1)
-    if min(rows.shape) <= EXACT_RIDGE_SIZE or not 0 < validates.sum() < len(values):
-        return RidgeCV(penalties).fit(rows.astype(float), values)
+    if rows.shape[1] <= min(len(rows), EXACT_RIDGE_SIZE):
+        return leave_one_out_ridge(rows, values, penalties)
+    if len(rows) <= EXACT_RIDGE_SIZE or not 0 < validates.sum() < len(values):
+        ridge = RidgeCV(penalties).fit(rows.astype(float), values)
+        return ridge.intercept_, ridge.coef_
     # Leave-one-out takes cubic time. This stops at the first penalty that validates worse.
     inner, held, best = rows[~validates], rows[validates], (np.inf, penalties[0])
     for penalty in penalties[2:]:
@@ -46,7 +62,8 @@ def _ridge(rows: Array, values: Array, validates: Array) -> Any:
         if (loss := np.mean((trial.predict(held) - values[validates]) ** 2)) >= best[0]:
             break
         best = loss, penalty
-    return Ridge(best[1], solver="lsqr", tol=1e-3).fit(rows, values)
+    ridge = Ridge(best[1], solver="lsqr", tol=1e-3).fit(rows, values)
+    return ridge.intercept_, ridge.coef_
 
 
 @dataclass(frozen=True)
@@ -64,8 +81,8 @@ class _ScoreLearner:
         coefficients = np.zeros(design.width + 1, np.float32)
         if train.sum() < 5:
             return coefficients, None
-        x = sample.x[: self.study.n_visible(target.comparison), train]
-        z = sample.expanded(design.expand)[:, train]
+        x = np.compress(train, sample.x[: self.study.n_visible(target.comparison)], axis=1)
+        z = np.compress(train, sample.expanded(design.expand), axis=1)
         linear = control_fit.linear.coefficients[split] @ z
         baseline = refined(control_fit.refinements[split], x, z, linear)
         # Tasks can't call Spark ML, so its m0 makes the residual, and the linear one the feature.
@@ -77,16 +94,10 @@ class _ScoreLearner:
         stretch = BASELINE_WEIGHT / max(baseline.std(), 0.1 * residual.std(), 1e-6)
         rows = np.vstack([z[columns], stretch * baseline]).T
         stops = validates(sample, split)[train]
-        ridge = _ridge(rows, residual, stops)
-        coefficients[[0, *columns, -1]] = [
-            ridge.intercept_,
-            *ridge.coef_[:-1],
-            ridge.coef_[-1] * stretch,
-        ]
-        features = np.vstack([x, baseline.astype(np.float32)])
-        trees = boosting.refine(
-            features, residual, ridge.predict(rows), stops, False, adjusts=False
-        )
+        intercept, slopes = _ridge(rows, residual, stops)
+        coefficients[[0, *columns, -1]] = [intercept, *slopes[:-1], slopes[-1] * stretch]
+        features, index = np.vstack([x, baseline.astype(np.float32)]), intercept + rows @ slopes
+        trees = boosting.refine(features, residual, index, stops, False, adjusts=False)
         return coefficients, trees
 
 

@@ -42,7 +42,8 @@ class LinearPass:
             for first in range(0, len(held), 3):
                 # A training set is two folds, so each row is multiplied once per repeat.
                 folds = [held[first + k, rows] > 0 for k in range(3)]
-                parts = np.stack([factors[:, f] @ z[:, f].T for f in folds], axis=1).astype(float)
+                products = [factors.compress(f, axis=1) @ z.compress(f, axis=1).T for f in folds]
+                parts = np.stack(products, axis=1).astype(float)
                 z_sums, tz_sums = np.split(parts.sum(axis=1, keepdims=True) - parts, 2)
                 sums["z"][:, first : first + 3] += z_sums
                 sums["tz"][:, first : first + 3] += tz_sums

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from liftmart.arrays import Array
+from liftmart.learning.boosting import Trees
 from liftmart.learning.clusters import closeness
 from liftmart.learning.effect_scores import score
 from liftmart.learning.models import ComparisonFits, Fits, SklearnModel, SparkModel, refined
@@ -63,8 +64,11 @@ def _predict_comparison(
         models = [target_fit.refinements[split] for target_fit in fit.targets]
         if not (any(models) or fit.scores):
             continue
+        trees = [score_fit.trees[split] for score_fit in fit.scores]
+        reads_features = any(not isinstance(m, Trees) or m.text for m in models + trees if m)
+        visible = study.n_visible(fit.comparison) if reads_features else 0
         repeat, rows, chosen = split // FOLDS, held[split, members], held[split] & members
-        x = np.compress(chosen, block.x[: study.n_visible(fit.comparison)], axis=1)
+        x = np.compress(chosen, block.x[:visible], axis=1)
         columns = z[:, chosen] if any(isinstance(m, SklearnModel) for m in models) else x
         for i, model in enumerate(models):
             final[i, repeat, rows] = refined(model, x, columns, linear[i, repeat, rows])

@@ -111,8 +111,7 @@ class Refiner:
         if target.family(self.study) == "spark":
             if self.spark_ml is None:
                 raise SpecError(f"{learner.algorithm} needs a Spark session.")
-            period = "placebo" if self.study.is_placebo else "main"
-            folder = "-".join(map(str, (period, *target, job.point, job.split)))
+            folder = "-".join(map(str, (self.study.period, *target, job.point, job.split)))
             self.spark_ml.fit(learner.algorithm, params, z[columns].T, values, folder)
             return SparkModel(folder=folder, **common)
         estimator = estimator_class(learner.algorithm)(**params)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 from itertools import chain, groupby
 from operator import itemgetter
 
@@ -17,11 +16,11 @@ from liftmart.packing.columns import Table
 from liftmart.packing.encoding import encode, join
 from liftmart.packing.layout import Layout, Treatment
 from liftmart.spark import codec
+from liftmart.spark.block_store import delivered
 from liftmart.spark.direct import RowReader, stored_columns
-from liftmart.spark.spool import Spool
+from liftmart.spark.spool import PIECES_SCHEMA, Spool
 
 BLOCKS_SCHEMA = "block int, features binary, data binary"
-PIECES_SCHEMA = "part int, piece binary"
 BUFFER_BYTES = 48_000_000
 MAX_PIECES_PER_CUT = 1024
 PLAIN_NUMBERS = (T.BooleanType, T.IntegralType, T.FloatType, T.DoubleType)
@@ -129,12 +128,15 @@ def pack(table: Table, layout: Layout, for_scoring: bool = False) -> DataFrame:
     def cut_again(batches: Batches) -> Batches:
         return _cut((piece for _, piece in _received(batches, spool)), 1, spool)
 
+    def assemble(batches: Batches) -> Batches:
+        return delivered(layout.study, _assemble(spool, batches))
+
     pieces = rows.mapInArrow(cut_rows, PIECES_SCHEMA)
     if span > 1:
         spans = pieces.repartitionById(n_blocks // span + 1, "part")
         pieces = spans.mapInArrow(cut_again, PIECES_SCHEMA)
     dealt = pieces.repartitionById(2 * math.ceil(n_blocks / 16), "part")
-    return dealt.sortWithinPartitions("part").mapInArrow(partial(_assemble, spool), BLOCKS_SCHEMA)
+    return dealt.sortWithinPartitions("part").mapInArrow(assemble, BLOCKS_SCHEMA)
 
 
 def _by_name(batch: pa.RecordBatch) -> dict[str, pa.Array]:

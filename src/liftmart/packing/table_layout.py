@@ -1,6 +1,5 @@
 """The layout of a table spec's study."""
 
-from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from liftmart.errors import SpecError, nearest
@@ -11,10 +10,12 @@ from liftmart.packing.layout import MISSING, Layout, Treatment
 from liftmart.packing.table_roles import Roles, table_roles
 from liftmart.passes.study import Comparison, Outcome, Study
 from liftmart.spec.analyses import TableSpec
+from liftmart.text import quoted
 
 TRUTH = {"true": 1, "yes": 1, "y": 1, "t": 1, "1": 1, "false": 0, "no": 0, "n": 0, "f": 0, "0": 0}
 MAX_TREATMENT_VALUES = 100
 LEFT_OUT_CAUTION = 0.01
+MANY_FLAGS = 16
 
 
 def table_layout(whole: Table, spec: TableSpec) -> Layout:
@@ -103,36 +104,37 @@ def table_layout(whole: Table, spec: TableSpec) -> Layout:
 
 def _count(table: Table, roles: Roles) -> tuple[int, int, dict[str, int], list[str]]:
     """Rows, repeated ids, rows without a value by column, and the treatments that are just 0/1."""
-    numeric = [name for name in roles.treatments if table.is_number(name)]
+    flags = _clean_flags(table, [name for name in roles.treatments if table.is_whole(name)])
+    treatments = [name for name in roles.treatments if name not in flags]
+    numeric = [name for name in treatments if table.is_number(name)]
     present = {
         name: table.finite(name) if table.is_number(name) else table.text(name)
-        for name in roles.outcomes + roles.treatments
+        for name in roles.outcomes + treatments
     }
-    # Whole numbers need no cast, which matters with hundreds of actions.
-    present |= {name: column(name) for name in present if table.is_whole(name)}
-
-    def not_binary(name: str) -> Column:
-        if table.is_whole(name):
-            return F.shiftright(F.bit_or(column(name).cast("bigint")), 1)
-        return F.count_if(~present[name].isin(0.0, 1.0))
-
-    measures = [F.count("*"), *map(F.count, present.values()), *map(not_binary, numeric)]
-    rows, *counts = survey.aggregate(table, measures)
+    odd = [F.count_if(~present[name].isin(0.0, 1.0)) for name in numeric]
+    rows, *counts = survey.aggregate(table, [F.count("*"), *map(F.count, present.values()), *odd])
     known, others = dict(zip(present, counts, strict=False)), counts[len(present) :]
     duplicates = 0
     if roles.id:
-        unit = table.text(roles.id)
+        unit = column(roles.id) if table.is_whole(roles.id) else table.text(roles.id)
         known[roles.id], distinct = table.frame.select(
             F.count(unit), F.count_distinct(unit)
         ).collect()[0]
         duplicates = known[roles.id] - distinct
     left_out = {name: rows - count for name, count in known.items() if count < rows}
-    return (
-        rows,
-        duplicates,
-        left_out,
-        [name for name, n in zip(numeric, others, strict=True) if not n],
-    )
+    binary = flags + [name for name, n in zip(numeric, others, strict=True) if not n]
+    return rows, duplicates, left_out, binary
+
+
+def _clean_flags(table: Table, names: list[str]) -> list[str]:
+    """All these columns if each is 0 or 1 in every row, which is far cheaper than counting each."""
+    if len(names) < MANY_FLAGS:
+        return []
+    faults = [f"coalesce(shiftright(bigint({quoted(name)}), 1), 1) != 0" for name in names]
+    # In groups, since the JVM is slow to compile one long method.
+    groups = [" or ".join(faults[i : i + MANY_FLAGS]) for i in range(0, len(faults), MANY_FLAGS)]
+    found = table.frame.selectExpr(*(f"bool_or({group})" for group in groups)).collect()[0]
+    return [] if any(found) else names
 
 
 def _plain(value: object) -> str:

@@ -44,6 +44,10 @@ class Study(Stored):
     is_placebo: bool = False
 
     @property
+    def period(self) -> str:
+        return "placebo" if self.is_placebo else "main"
+
+    @property
     def repeats(self) -> int:
         if self.keys.cross_fitting.repeats:
             return self.keys.cross_fitting.repeats

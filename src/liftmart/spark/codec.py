@@ -16,7 +16,10 @@ def to_bytes(arrays: Mapping[str, Array]) -> pa.Buffer:
     ]
     lists = [pa.LargeListArray.from_arrays([0, len(values)], values) for values in flat]
     shapes = json.dumps({name: array.shape for name, array in arrays.items()})
-    batch = pa.record_batch(lists, names=list(arrays), metadata={"shapes": shapes})
+    return stream(pa.record_batch(lists, names=list(arrays), metadata={"shapes": shapes}))
+
+
+def stream(batch: pa.RecordBatch) -> pa.Buffer:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
+PIECES_SCHEMA = "part int, piece binary"
+
 
 @dataclass(frozen=True)
 class Spool:

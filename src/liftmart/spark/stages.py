@@ -27,6 +27,7 @@ from liftmart.passes.block import Block
 from liftmart.passes.steps import Progress
 from liftmart.passes.study import Study
 from liftmart.spark import codec
+from liftmart.spark.block_store import delivered
 from liftmart.spark.blocks import SparkBlocks
 from liftmart.spark.spark_ml import SparkMlModels
 
@@ -38,12 +39,6 @@ CUSTOMER_EFFECTS_SCHEMA = (
     "action string, outcome string, customer_id string, took_action boolean, in_overlap boolean,"
     " propensity double, effect double, std_error double, ci_low double, ci_high double"
 )
-# Blocks are read many times, and each must be a file of its own.
-BLOCK_FILE_OPTIONS = {
-    "compression": "none",
-    "parquet.enable.dictionary": "false",
-    "maxRecordsPerFile": "1",
-}
 
 
 def struct(schema: str) -> StructType:
@@ -142,9 +137,11 @@ class Stages:
 
 
 def _predictions(study: Study, fits: Fits, blocks: Iterator[Block]) -> Iterator[pa.RecordBatch]:
-    for block in blocks:
+    def row(block: Block) -> pa.RecordBatch:
         arrays = predict(block, study, fits) or {"nothing": np.zeros(0)}
-        yield codec.row(block=block.number, data=codec.to_bytes(arrays))
+        return codec.row(block=block.number, data=codec.to_bytes(arrays))
+
+    return delivered(study, map(row, blocks))
 
 
 def _customer_effects(

@@ -11,7 +11,8 @@ from liftmart.attributes.families import Family
 from liftmart.attributes.fitting import fit_attribute
 from liftmart.attributes.models import AttributeModel
 from liftmart.attributes.on_spark import SCORES_SCHEMA, KnownLabels, Vectors
-from liftmart.attributes.tokens import VECTORS_SCHEMA, TokenSource
+from liftmart.attributes.token_sets import VECTORS_SCHEMA
+from liftmart.attributes.tokens import TokenSource
 from liftmart.errors import SpecError
 from liftmart.packing.columns import Table
 from liftmart.spark.stages import FINDINGS_SCHEMA, local_frame, struct

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructField, StructType
 
-from liftmart.spark.stages import BLOCK_FILE_OPTIONS
+from liftmart.spark.block_store import write_blocks
 from liftmart.text import literal, quoted
 from liftmart.warehouse import storage
 from liftmart.warehouse.catalog import Catalog
@@ -79,8 +79,10 @@ class RunTable:
         return {row[0].partition("=")[2] for row in rows}
 
     def add(self, value: str, frame: DataFrame) -> None:
-        options = BLOCK_FILE_OPTIONS if "block" in frame.columns else {}
-        frame.drop(self.key).write.options(**options).parquet(self._folder_of(value), "overwrite")
+        if "block" in frame.columns:
+            write_blocks(frame.drop(self.key), self._folder_of(value))
+        else:
+            frame.drop(self.key).write.parquet(self._folder_of(value), "overwrite")
         self._alter(f"add {self._partition(value)}")
 
     def drop(self, values: set[str]) -> None:

@@ -10,8 +10,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from liftmart.errors import LiftmartError
+from liftmart.spark.block_store import keep_blocks
 from liftmart.spark.scoring import score_customers
-from liftmart.spark.stages import BLOCK_FILE_OPTIONS, Stages, read_customer_models, read_fits
+from liftmart.spark.stages import Stages, read_customer_models, read_fits
 from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.progress import report
 from liftmart.warehouse.run_steps import in_period, read_layouts
@@ -33,9 +34,7 @@ class StoredRun:
         return model_folder(self.catalog, uuid.uuid4().hex)
 
     def _keep(self, frame: DataFrame) -> DataFrame:
-        path = f"{self._scratch}/{uuid.uuid4().hex}"
-        frame.write.options(**BLOCK_FILE_OPTIONS).parquet(path)
-        return self.catalog.spark.read.schema(frame.schema).parquet(path)
+        return keep_blocks(frame, f"{self._scratch}/{uuid.uuid4().hex}")
 
     def _stages(self, models: str) -> Stages:
         layout = read_layouts(self._rows("liftmart_layouts")).get("main")
