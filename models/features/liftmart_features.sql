@@ -49,13 +49,18 @@ contributions as (
         and if(windows.period = 'main', takings.n_before, takings.n_before_placebo) > 0
 ),
 
+-- One shuffle by customer serves both groupings.
+by_customer as (
+    select /*+ repartition(customer_id) */ * from contributions
+),
+
 totals as (
     select
         period,
         customer_id,
         feature,
         round(sum(value), 6) as value
-    from contributions
+    from by_customer
     group by period, customer_id, feature
 ),
 

@@ -6,34 +6,33 @@ windows as ({{ liftmart.this_run('liftmart_windows') }}),
 
 horizons as (select explode(horizon_days) as n_days from run),
 
-orders as (
-    select /*+ broadcast(windows) */
+-- One shuffle by customer serves every grouping below.
+lines as (
+    select /*+ broadcast(windows), repartition(customer_id) */
         windows.period,
-        lines.customer_id,
-        lines.order_key,
-        datediff(lines.occurred_on, windows.outcome_start) as days_in,
-        sum(lines.amount) as amount,
-        sum(lines.profit) as profit,
-        bool_or(lines.amount > 0) as is_purchase
-    from {{ ref('liftmart_stg_transactions') }} as lines
+        logged.customer_id,
+        logged.amount,
+        logged.profit,
+        if(logged.amount > 0, logged.order_key, null) as order_key,
+        datediff(logged.occurred_on, windows.outcome_start) as days_in
+    from {{ ref('liftmart_stg_transactions') }} as logged
     inner join windows
-        on windows.outcome_start <= lines.occurred_on and lines.occurred_on < windows.outcome_end
-    where lines.is_usable
-    group by windows.period, lines.customer_id, lines.order_key, days_in
+        on windows.outcome_start <= logged.occurred_on and logged.occurred_on < windows.outcome_end
+    where logged.is_usable
 ),
 
 totals as (
     select /*+ broadcast(horizons) */
-        orders.period,
-        orders.customer_id,
+        lines.period,
+        lines.customer_id,
         horizons.n_days,
         -- Rounding removes the last digits, which depend on the order of the rows.
-        round(sum(orders.amount), 6) as spend,
-        round(coalesce(sum(orders.profit), 0), 6) as profit,
-        count(distinct if(orders.is_purchase, orders.order_key, null)) as n_orders
-    from orders
-    inner join horizons on orders.days_in < horizons.n_days
-    group by orders.period, orders.customer_id, horizons.n_days
+        round(sum(lines.amount), 6) as spend,
+        round(coalesce(sum(lines.profit), 0), 6) as profit,
+        count(distinct lines.order_key) as n_orders
+    from lines
+    inner join horizons on lines.days_in < horizons.n_days
+    group by lines.period, lines.customer_id, horizons.n_days
 )
 
 select

@@ -4,25 +4,32 @@
 
 with windows as ({{ liftmart.this_run('liftmart_windows') }}),
 
-visits as (
-    select /*+ broadcast(windows) */
+-- One shuffle by customer serves the window and both groupings.
+lines as (
+    select /*+ broadcast(windows), repartition(customer_id) */
         windows.period,
         windows.lookback_days,
-        lines.customer_id,
-        lines.order_key,
-        datediff(windows.as_of, lines.occurred_on) as days_ago,
-        sum(lines.amount) as spend,
-        sum(greatest(-lines.amount, 0)) as refunds,
-        count_if(lines.amount > 0) as n_lines
-    from {{ ref('liftmart_stg_transactions') }} as lines
-    inner join windows on lines.occurred_on < windows.as_of
-    where lines.is_usable
-    group by windows.period, windows.lookback_days, lines.customer_id, lines.order_key, days_ago
+        logged.customer_id,
+        logged.order_key,
+        logged.amount,
+        datediff(windows.as_of, logged.occurred_on) as days_ago
+    from {{ ref('liftmart_stg_transactions') }} as logged
+    inner join windows on logged.occurred_on < windows.as_of
+    where logged.is_usable
 ),
 
--- One shuffle then serves both the window and the totals.
-by_customer as (
-    select /*+ repartition(customer_id) */ * from visits
+visits as (
+    select
+        period,
+        lookback_days,
+        customer_id,
+        order_key,
+        days_ago,
+        sum(amount) as spend,
+        sum(greatest(-amount, 0)) as refunds,
+        count_if(amount > 0) as n_lines
+    from lines
+    group by period, lookback_days, customer_id, order_key, days_ago
 ),
 
 orders as (
@@ -32,7 +39,7 @@ orders as (
         n_lines > 0 and days_ago = max(if(n_lines > 0, days_ago, null)) over (
             partition by period, customer_id, order_key
         ) as is_order
-    from by_customer
+    from visits
 ),
 
 totals as (

@@ -20,6 +20,7 @@ logs as (
         sum(n_failed_casts) as n_failed_casts,
         sum(n_negative) as n_negative,
         sum(n_repeated) as n_repeated,
+        bool_or(repeats_are_estimated) as repeats_are_estimated,
         min(occurred_on) as first_day,
         max(occurred_on) as last_day,
         if(source_name = 'events', 'event_name', 'amount') as value_name
@@ -56,7 +57,10 @@ per_log as (
             ),
             (
                 'repeated_lines', string(logs.source_name), cast(logs.n_repeated as double),
-                format_string('%,d rows repeat another. They are kept.', logs.n_repeated)
+                format_string(
+                    '%,d rows repeat another%s. They are kept.',
+                    logs.n_repeated, if(logs.repeats_are_estimated, ', judging by a sample', '')
+                )
             ),
             if(logs.source_name = 'events', (
                 'events_cover_window', 'events',

@@ -20,13 +20,13 @@ LISTED_FEATURES = 50
 def balance_weights(rows: Rows) -> Array:
     outcomes = usable_outcomes(rows.study, rows.comparison)
     weights = np.zeros((FIRST_OUTCOME + len(outcomes), len(rows.block.key)), np.float32)
-    weights[TAKERS, rows.positions] = rows.took
-    weights[CONTROLS, rows.positions] = 1 - rows.took
-    weights[WEIGHTED_TAKERS : WEIGHTED_CONTROLS + 1, rows.kept.positions] = rows.kept.arm_weights
-    weights[TRIMMED_TAKERS, rows.positions] = rows.took * ~rows.in_overlap
+    weights[TAKERS, rows.place] = rows.took
+    weights[CONTROLS, rows.place] = 1 - rows.took
+    weights[WEIGHTED_TAKERS : WEIGHTED_CONTROLS + 1, rows.kept.place] = rows.kept.arm_weights
+    weights[TRIMMED_TAKERS, rows.place] = rows.took * ~rows.in_overlap
     for i, outcome in enumerate(outcomes, start=FIRST_OUTCOME):
         y = rows.take(rows.block.y[outcome]) - rows.scale.centre[outcome]
-        weights[i, rows.positions] = y / rows.scale.scale[outcome]
+        weights[i, rows.place] = y / rows.scale.scale[outcome]
     return weights
 
 

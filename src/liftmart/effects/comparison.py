@@ -1,6 +1,7 @@
 """Everything that is estimated for one comparison, as one computation in shared passes."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from liftmart.diagnostics import status
@@ -47,7 +48,7 @@ def estimate_comparison(
     outcomes = yield from gather(
         {
             outcome: on(
-                lambda rows, outcome=outcome: replace(rows, outcome=outcome),  # type: ignore[misc]
+                partial(replace, outcome=outcome),
                 _estimate_outcome(study, shared, fits, outcome, found.get("support")),
             )
             for outcome in usable_outcomes(study, fits.comparison)

@@ -39,10 +39,14 @@ class Rows:
     def _chosen(self, by_member: Array) -> Array:
         return by_member if self.subset is None else np.take(by_member, self.subset, axis=-1)
 
+    @cached_property
+    def place(self) -> Array | slice:
+        """The positions, as a slice if they are the whole block, which indexes far faster."""
+        return slice(None) if len(self.positions) == len(self.block.key) else self.positions
+
     def take(self, by_row: Array) -> Array:
         """These customers' part of an array that covers the whole block."""
-        whole = len(self.positions) == by_row.shape[-1]
-        return by_row if whole else np.take(by_row, self.positions, axis=-1)
+        return by_row if isinstance(self.place, slice) else np.take(by_row, self.place, axis=-1)
 
     def _prediction(self, label: str) -> Array:
         return self._chosen(self.block.arrays[label]).astype(float)

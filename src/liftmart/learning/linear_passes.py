@@ -88,9 +88,11 @@ def _squared(index: Array, values: Array) -> tuple[Array, Array, Array]:
 
 
 def _logistic(index: Array, took: Array) -> tuple[Array, Array, Array]:
-    capped = np.clip(index, -MAX_EXPONENT, MAX_EXPONENT)
-    odds = np.exp(capped)
-    rest = 1 / (1 + odds)
-    chance = odds * rest
-    loss = (np.maximum(index, capped) - capped) - took * index - np.log(rest)
-    return loss, chance - took, chance * rest
+    odds = np.exp(np.clip(index, -MAX_EXPONENT, MAX_EXPONENT))
+    total = odds + 1
+    loss = np.log(total)
+    loss -= took * index
+    if index.max(initial=0) > MAX_EXPONENT:
+        loss += np.maximum(index - MAX_EXPONENT, 0)
+    chance = np.divide(odds, total, out=odds)
+    return loss, chance - took, np.divide(chance, total, out=total)

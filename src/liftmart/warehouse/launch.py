@@ -90,6 +90,13 @@ def _embedded(folder: Path) -> dict[str, str]:
     memory = min(psutil.virtual_memory().total, int(share) if share.isdigit() else sys.maxsize)
     java = [
         "-XX:+UseParallelGC",
+        "-XX:MetaspaceSize=256m",  # from small beginnings, starting up takes several full collections
+        "-XX:InitialRAMPercentage=5",
+        "-XX:+UseTransparentHugePages",
+        # Ten times the defaults: optimising Spark's planner takes more time than it saves.
+        "-XX:Tier4InvocationThreshold=50000",
+        "-XX:Tier4MinInvocationThreshold=6000",
+        "-XX:Tier4CompileThreshold=150000",
         "-XX:-UsePerfData",
         "-XX:-DontCompileHugeMethods",  # Spark generates them for wide tables
         "-Duser.timezone=UTC",
