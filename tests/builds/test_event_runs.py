@@ -1,5 +1,6 @@
 """Event specs on the simulated retailer. The tests share one project and run in order."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -107,6 +108,22 @@ def test_ordinary_dirt_publishes_with_warnings_that_count_it(project):
     ):
         assert checks[check]["status"] == "warn"
     assert checks["yesterday_loaded", "transactions"]["status"] == "skipped"
+
+
+def test_a_long_logs_repeats_are_estimated_unless_they_can_block(project):
+    (compiled,) = project.folder.glob("target/compiled/**/liftmart_days.sql")
+    ((run,),) = project.rows("select run_id from runs where analysis_name = 'every_key'")
+    # Every event twice, in a log that counts as long.
+    days = compiled.read_text().replace("'this_run'", f"'{run}'").replace("1e6", "5e3")
+    days = re.sub(r"from (\S*liftmart_stg_events\S*)\n", r"from \1 cross join range(2)\n", days)
+
+    def repeats(query):
+        total = "sum(n_repeated), bool_or(repeats_are_estimated)"
+        return project.rows(f"select {total} from ({query}) where source_name = 'events'")[0]
+
+    events = project.catalog.read("events").count()
+    assert repeats(days) == (pytest.approx(events, rel=0.05), True)
+    assert repeats(days.replace("'block'", "'warn'")) == (events, False)
 
 
 def test_every_action_and_outcome_gets_a_row(project):

@@ -47,6 +47,7 @@ QUERIES = {
     "attribute_thresholds": "select * from attribute_thresholds where is_current order by label",
     "attribute_drift": "select * from attribute_drift",
 }
+EVIDENCE = [name for name, query in QUERIES.items() if "{latest}" in query]
 RUNS = "select * from runs order by finished_at, run_id"
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from liftmart.report.marts import Marts
+from liftmart.report.marts import EVIDENCE, Marts
 
 Row = dict[str, Any]
 
@@ -21,18 +21,6 @@ GISTS = {
     "past the end": "The data ends too soon",
     "left out because": "Rows are missing",
 }
-EVIDENCE = (
-    "att_by_method",
-    "targeting_value",
-    "effect_distribution",
-    "effect_profiles",
-    "segment_effects",
-    "placebo_effects",
-    "sensitivity_bounds",
-    "overlap_summary",
-    "propensity_histogram",
-    "feature_balance",
-)
 
 
 def grouped(rows: list[Row], *keys: str) -> dict[Any, list[Row]]:
@@ -147,12 +135,13 @@ class Report:
             for row in metrics
             if row["is_chosen"] and not row["dropped_family"]
         ]
+        by_version, versions = grouped(metrics, "model_version"), grouped(chosen, "attribute_name")
         return [
             row
             | {
-                "metrics": grouped(metrics, "model_version")[row["model_version"],],
+                "metrics": by_version[row["model_version"],],
                 "thresholds": thresholds[row["model_version"],],
-                "versions": grouped(chosen, "attribute_name")[row["attribute_name"],],
+                "versions": versions[row["attribute_name"],],
             }
             for row in chosen
             if row["is_current"]

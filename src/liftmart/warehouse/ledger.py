@@ -78,8 +78,10 @@ class Ledger:
                 current.pop(entry.slot, None)
         return current
 
-    def last(self, run_id: str) -> Event | None:
-        return next((entry for entry in reversed(self.events) if entry.run_id == run_id), None)
+    @cached_property
+    def last(self) -> dict[str, Event]:
+        """Each run's latest event."""
+        return {entry.run_id: entry for entry in self.events}
 
     def find(self, prefix: str) -> Event:
         """The publication of the run whose id starts with this."""

@@ -66,6 +66,7 @@ def _runs(file: SpecFile, inputs: Inputs, attributes: dict[str, Run]) -> list[Ru
         "analysis_name": file.analysis_name,
         "spec_file": file.file,
         "error": file.error,
+        "kind": "attribute" if file.is_attribute else None,
         "code_version": code_version(),
         "started_at": datetime.now(UTC),
     }
@@ -121,7 +122,7 @@ def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
     if isinstance(spec, AttributeSpec):
         relations, families = inputs.check_attribute(spec)
         # With no action and no outcome, the checks' windows cover just the look-back.
-        own: Run = {"kind": "attribute", "action_window_days": 0, "horizon_days": [0]}
+        own: Run = {"action_window_days": 0, "horizon_days": [0]}
         own |= {"families": families, "lookback_days": spec.lookback_days}
     else:
         predicted = _predicted(spec, attributes)
@@ -131,7 +132,7 @@ def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
     return own | {
         "relations": relations,
         "checks": check_settings(inputs.folders("seeds")),
-        "closures": None if own["kind"] == "table" else closures(inputs.folders("seeds")),
+        "closures": None if isinstance(spec, TableSpec) else closures(inputs.folders("seeds")),
         "listings": listings(inputs.catalog, relations),
         "input_fingerprint": digest([inputs.fingerprint(relation) for relation in relations]),
     }

@@ -1,6 +1,5 @@
 """The end of a build: which runs are published, blocked or failed."""
 
-import json
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 
@@ -50,7 +49,7 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
             shown.add(run_id)
         else:
             continue
-        last = ledger.last(run_id)
+        last = ledger.last.get(run_id)
         if event == "published" or not last or (last.event, last.reason) != (event, reason):
             known = {field.name: run[field.name] for field in fields(Event) if field.name in run}
             events.append(Event(event=event, reason=reason, recorded_at=now, **known))
@@ -64,7 +63,7 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
     unread |= {
         run["analysis_name"]
         for run in runs
-        if run["run_id"] not in shown and "attribute_name" in json.loads(run["spec"] or "{}")
+        if run["run_id"] not in shown and run["kind"] == "attribute"
     }
     events += [
         replace(event, event="retired", recorded_at=now)
@@ -74,7 +73,7 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
     asked_for = {run["run_id"] for run in runs}
     events += [
         replace(event, event="superseded", recorded_at=now)
-        for run_id, event in {event.run_id: event for event in ledger.events}.items()
+        for run_id, event in ledger.last.items()
         if event.event in ("blocked", "failed") and run_id not in asked_for
     ]
     return ledger.frame(events)

@@ -49,7 +49,7 @@ def verdict(
     runs = plan.select("run_id", "analysis_name", "as_of", "is_pending", "kind").collect()
     problems = []
     for run_id, name, as_of, was_pending, kind in runs:
-        label, last = f"{name} as of {as_of}" if as_of else name, ledger.last(run_id)
+        label, last = f"{name} as of {as_of}" if as_of else name, ledger.last.get(run_id)
         if run_id in shown:
             warnings = f" with warnings: {shown[run_id].reason}" if shown[run_id].reason else ""
             announce(
