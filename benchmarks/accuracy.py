@@ -14,24 +14,23 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
-from benchmarks.scenarios import SCENARIOS, draw, population_att
+from benchmarks.scenarios import SCENARIOS, World, draw, population_att
+from liftmart.arrays import Array
 
-Replication = Callable[[str, int], dict[str, float]]
+Replication = Callable[[World, Array, Array, int], dict[str, float]]
 
 
-def _liftmart(name: str, seed: int) -> dict[str, float]:
+def _liftmart(world: World, took: Array, y: Array, seed: int) -> dict[str, float]:
     from liftmart.in_memory import analyse_arrays
 
-    world, took, y = draw(name, seed)
     keys = {"model_stages": [{"stage": "heterogeneity", "method": "none"}]}
-    row = analyse_arrays(world.x, took, y, keys, cluster=world.cluster).headline
+    row = analyse_arrays(world.x, took, y, keys, world.cluster, 1 + len(y) // 50_000).headline
     wanted = ("estimate", "std_error", "ci_low", "ci_high", "variance_floored")
     return {key: row[key] for key in wanted}
 
 
 def _doubleml(learners: Callable[[], tuple[object, object]]) -> Replication:
-    def replicate(name: str, seed: int) -> dict[str, float]:
-        world, took, y = draw(name, seed)
+    def replicate(world: World, took: Array, y: Array, seed: int) -> dict[str, float]:
         np.random.seed(seed)  # noqa: NPY002  DoubleML draws its folds from the global generator.
         estimate, error = peers.doubleml_att(world.x, took, y, learners(), world.cluster)
         low, high = estimate - 1.96 * error, estimate + 1.96 * error
@@ -47,10 +46,11 @@ TOOLS: dict[str, Replication] = {
 }
 
 
-def replications(out: Path, tool: str, name: str, seeds: range) -> pd.DataFrame:
-    path = out / f"{tool}-{list(SCENARIOS).index(name)}-{seeds.start}-{seeds.stop}.csv"
+def replications(out: Path, tool: str, name: str, seeds: range, rows: int | None) -> pd.DataFrame:
+    path = out / f"{tool}-{list(SCENARIOS).index(name)}-{rows}-{seeds.start}-{seeds.stop}.csv"
     if not path.exists():
-        pd.DataFrame(TOOLS[tool](name, seed) for seed in seeds).to_csv(path, index=False)
+        found = (TOOLS[tool](*draw(name, seed, rows), seed) for seed in seeds)
+        pd.DataFrame(found).to_csv(path, index=False)
     return pd.read_csv(path)
 
 
@@ -72,6 +72,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("build/accuracy"))
     parser.add_argument("--replications", type=int, default=200)
+    parser.add_argument("--rows", type=int, help="In place of each scenario's own number.")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--tools", nargs="+", default=list(TOOLS), choices=list(TOOLS))
     parser.add_argument("--scenarios", nargs="+", default=list(SCENARIOS), choices=list(SCENARIOS))
@@ -80,7 +81,7 @@ def main() -> None:
     seeds = range(args.first_seed, args.first_seed + args.replications)
     with threadpool_limits(1):
         table = pd.DataFrame(
-            summary(tool, name, replications(args.out, tool, name, seeds))
+            summary(tool, name, replications(args.out, tool, name, seeds, args.rows))
             for name in args.scenarios
             for tool in args.tools
         )

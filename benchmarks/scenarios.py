@@ -116,9 +116,9 @@ SCENARIOS: dict[str, tuple[int, Callable[[Rng, int], World]]] = {
 }
 
 
-def draw(name: str, seed: int) -> tuple[World, Array, Array]:
+def draw(name: str, seed: int, rows: int | None = None) -> tuple[World, Array, Array]:
     """One replication: the world, who took the action, and the outcome."""
-    n, make = SCENARIOS[name]
+    n, make = rows or SCENARIOS[name][0], SCENARIOS[name][1]
     rng = np.random.default_rng([list(SCENARIOS).index(name), seed])
     world = make(rng, n)
     took = (rng.random(n) < world.propensity).astype(np.int8)

@@ -62,7 +62,8 @@ def build(project: Path, args: argparse.Namespace) -> None:
     for name in (name for name in seconds if seconds[name] > 0.01 * whole):
         print(f"  {name:<38}{seconds[name]:8.1f} s")
     checks = sum(spent for name, spent in seconds.items() if name.endswith(CHECKS))
-    print(f"  the checks took {checks / whole:.1%} of it")
+    tests = sum(node["execution_time"] for node in results if node["unique_id"].startswith("test."))
+    print(f"  the data checks took {checks / whole:.1%} of it, and dbt's tests {tests / whole:.1%}")
     timed(project, "dbt run, with nothing changed", "dbt", "run")
     timed(project, "sql: att", "liftmart", "sql", "select * from att")
     query = "select count(*), count(distinct action), avg(effect), max(customer_id) from htt"
@@ -75,7 +76,7 @@ def main() -> None:
     parser.add_argument("project", type=Path)
     parser.add_argument("--customers", type=int, default=100_000)
     parser.add_argument("--actions", type=int, default=10)
-    parser.add_argument("--orders-a-year", type=float, default=13)
+    parser.add_argument("--orders-a-year", type=float, default=16)
     parser.add_argument("--categories", type=int, default=50)
     parser.add_argument("--linear", action="store_true", help="Ridge and logistic, not auto.")
     parser.add_argument("--csv-lines", type=int, help="Time only the load of a CSV file.")

@@ -12,6 +12,7 @@ from liftmart.effects.estimate import Estimate, Row
 from liftmart.effects.heterogeneity import Heterogeneity, fit_heterogeneity
 from liftmart.effects.lift import lift
 from liftmart.effects.sensitivity import sensitivity
+from liftmart.effects.widening import widening
 from liftmart.learning.models import ComparisonFits, SharedFits
 from liftmart.learning.targets import usable_outcomes
 from liftmart.passes.steps import Steps, gather, on
@@ -64,9 +65,10 @@ def _estimate_outcome(
     outcome: int,
     support: ci_dml.Support | None,
 ) -> Steps[OutcomeResult]:
+    wider = widening(study, shared.profile, fits, outcome)
     averages: dict[str, Steps[Any]] = {
         "facts": status.outcome_facts(shared.profile.outcomes.centre[outcome]),
-        "doubly_robust": doubly_robust.estimate(doubly_robust_terms),
+        "doubly_robust": doubly_robust.estimate(doubly_robust_terms, wider),
     }
     if support:
         averages |= {
@@ -74,7 +76,7 @@ def _estimate_outcome(
             "naive": doubly_robust.estimate(naive_terms),
         }
     if study.keys.estimand == "ATE":
-        averages["att"] = doubly_robust.estimate(att_terms)
+        averages["att"] = doubly_robust.estimate(att_terms, wider)
     found = yield from gather(averages)
     headline = found["doubly_robust"]
     result = OutcomeResult(found.pop("facts"), found, found.pop("att", headline))
@@ -86,7 +88,7 @@ def _estimate_outcome(
         details["lift"] = lift(result.att, result.facts.taker_mean - result.att.value)
     for position, segment in enumerate(study.segments):
         details[position] = doubly_robust.by_level(
-            doubly_robust_terms, position, len(segment.levels)
+            doubly_robust_terms, position, len(segment.levels), wider
         )
     if study.heterogeneity(fits.comparison) != "none" and result.att:
         details["heterogeneity"] = fit_heterogeneity(

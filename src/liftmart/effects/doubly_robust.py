@@ -84,13 +84,13 @@ class _Grouping:
         return rows.by_cluster(values * (self.levels(rows) == np.arange(self.size)[:, None]))
 
 
-def estimate(terms_of: Callable[[Rows], Terms]) -> Steps[Estimate | None]:
-    (whole,) = yield from by_level(terms_of, None, 1)
+def estimate(terms_of: Callable[[Rows], Terms], widening: float = 1.0) -> Steps[Estimate | None]:
+    (whole,) = yield from by_level(terms_of, None, 1, widening)
     return whole
 
 
 def by_level(
-    terms_of: Callable[[Rows], Terms], segment: int | None, n_levels: int
+    terms_of: Callable[[Rows], Terms], segment: int | None, n_levels: int, widening: float
 ) -> Steps[list[Estimate | None]]:
     """An estimate for each level of the segment; None where an arm has fewer than two units."""
     grouping = _Grouping(segment, n_levels)
@@ -136,12 +136,15 @@ def by_level(
             counts[:, level],
             units[:, level],
             {name: (s.high if isinstance(s, Span) else s)[..., level] for name, s in seen.items()},
+            widening,
         )
         for level in range(n_levels)
     ]
 
 
-def _finish(value: float, counts: Array, units: Array, seen: dict[str, Array]) -> Estimate | None:
+def _finish(
+    value: float, counts: Array, units: Array, seen: dict[str, Array], widening: float
+) -> Estimate | None:
     if units.min() < 2 or not seen["variance"] > 0:
         return None
     variance = float(seen["variance"])
@@ -156,10 +159,11 @@ def _finish(value: float, counts: Array, units: Array, seen: dict[str, Array]) -
     freedom = min(2 * seen["variance"] ** 2 / seen["fourth"], units.min() - 1)
     return Estimate(
         value=float(value),
-        std_error=float(np.sqrt(variance)),
+        std_error=widening * float(np.sqrt(variance)),
         n_treated=int(counts[0]),
         n_control=int(counts[1]),
         degrees_of_freedom=float(freedom),
         variance_floored=floored,
         largest_share=float(seen["largest"] / seen["variance"]),
+        widening=widening,
     )

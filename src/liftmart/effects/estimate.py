@@ -18,6 +18,7 @@ class Estimate:
     degrees_of_freedom: float = np.inf
     variance_floored: bool = False
     largest_share: float = 0.0  # of the variance, from one customer or cluster
+    widening: float = 1.0  # a factor that the standard error includes
 
     @property
     def critical_value(self) -> float:

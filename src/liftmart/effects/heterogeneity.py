@@ -68,7 +68,7 @@ def fit_heterogeneity(
 
 
 def _by_score(constant: CustomerModel, repeats: int, att: Estimate) -> Steps[Heterogeneity]:
-    ranked = yield from ranking.rank(repeats, att.value)
+    ranked = yield from ranking.rank(repeats, att)
     model, explanation = constant, "No ranking held up out of sample, so everyone gets the average."
     # Where the floor applies the takers' variance may be understated, so the bar is doubled.
     if ranked.z > ranking.CRITICAL_VALUE * (2 if att.variance_floored else 1):

@@ -28,7 +28,7 @@ def lift(att: Estimate, baseline: float) -> Steps[Row]:
     (taker_sum, takers, control_sum, odds), meat = yield moments
     of_controls = -(1 + ratio) * np.array([1, -control_sum / odds]) / odds
     slopes = np.array([1 / takers, -taker_sum / takers**2, *of_controls])
-    error = np.sqrt(max(slopes @ meat @ slopes, 0))
+    error = att.widening * np.sqrt(max(slopes @ meat @ slopes, 0))
     if att.variance_floored:
         error = max(error, att.std_error)
     reach = att.critical_value * error / baseline

@@ -17,7 +17,7 @@ from scipy.special import ndtr
 
 from liftmart.arrays import Array
 from liftmart.effects.customer_models import Projection, ScoreScale
-from liftmart.effects.estimate import Row
+from liftmart.effects.estimate import Estimate, Row
 from liftmart.effects.rows import Rows
 from liftmart.passes.block import held_out, uniform
 from liftmart.passes.steps import Reservoir, Steps, gather
@@ -73,7 +73,7 @@ def _stacked_basis(scale: ScoreScale, rows: Rows) -> Array:
 
 
 def project(
-    basis_of: Callable[[Rows], Array], parts: list[list[int]]
+    basis_of: Callable[[Rows], Array], parts: list[list[int]], widening: float
 ) -> Steps[tuple[list[Projection], Array]]:
     """A projection on each part of the basis, and the basis's second moments among takers."""
 
@@ -111,7 +111,7 @@ def project(
 
     fillings = yield meats
     return [
-        Projection(coefficients=b, covariance=bread @ meat @ bread)
+        Projection(coefficients=b, covariance=widening**2 * bread @ meat @ bread)
         for b, bread, meat in zip(solved, breads, fillings, strict=True)
     ], gram / takers
 
@@ -124,11 +124,13 @@ def _over_repeats(name: str, fits: list[Projection], position: int, factors: Arr
     return {name: value, f"{name}_ci_low": value - reach, f"{name}_ci_high": value + reach}
 
 
-def rank(repeats: int, att: float) -> Steps[Ranking]:
+def rank(repeats: int, att: Estimate) -> Steps[Ranking]:
     scales = yield from _score_scales(repeats)
     found = yield from gather(
         {
-            s.repeat: project(partial(_stacked_basis, s), [SPLINE, LINE, AUTOC, GROUP])
+            s.repeat: project(
+                partial(_stacked_basis, s), [SPLINE, LINE, AUTOC, GROUP], att.widening
+            )
             for s in scales
         }
     )
@@ -147,7 +149,7 @@ def rank(repeats: int, att: float) -> Steps[Ranking]:
     )
     shares = moments[:, 0, GROUP]
     sizes = np.where(np.isfinite(spreads), spreads, 0)[:, None]
-    predicted = att + (moments[:, 1, GROUP] * sizes / np.maximum(shares, 1e-12)).mean(axis=0)
+    predicted = att.value + (moments[:, 1, GROUP] * sizes / np.maximum(shares, 1e-12)).mean(axis=0)
     table = [
         {
             "effect_group": g + 1,

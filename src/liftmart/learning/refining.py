@@ -46,6 +46,10 @@ class Job(NamedTuple):
     split: int
 
 
+def training_rates(study: Study, profile: Profile) -> Array:
+    return sampling_rates(study, profile.arm_sizes, MAX_CONTROLS, MAX_TAKERS)
+
+
 def validates(sample: Sample, split: int) -> Array:
     """The rows on which boosting decides when to stop. Whole clusters, like the folds."""
     return uniform(sample.group, 100 + split) < VALIDATION_SHARE
@@ -155,7 +159,7 @@ def refine_all(
                 Job(target, point, split) for point in points for split in range(study.n_splits)
             ]
             (in_spark if family == "spark" else in_tasks)[target.comparison] += jobs
-    rates = sampling_rates(study, profile.arm_sizes, MAX_CONTROLS, MAX_TAKERS)
+    rates = training_rates(study, profile)
     coefficients = {target: fit.coefficients for target, fit in linear.items()}
     done = dict(on_samples(blocks, study, rates, in_tasks, Refiner(study, profile, coefficients)))
     done.update(

@@ -90,7 +90,7 @@ def _embedded(folder: Path) -> dict[str, str]:
     memory = min(psutil.virtual_memory().total, int(share) if share.isdigit() else sys.maxsize)
     java = [
         "-XX:+UseParallelGC",
-        "-XX:MetaspaceSize=256m",  # from small beginnings, starting up takes several full collections
+        "-XX:MetaspaceSize=256m",  # with less, starting takes several full collections
         "-XX:InitialRAMPercentage=5",
         "-XX:+UseTransparentHugePages",
         # Ten times the defaults: optimising Spark's planner takes more time than it saves.
