@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 DEMO := build/demo
 
-.PHONY: demo retailer test test-slow lint prerequisites
+.PHONY: demo retailer test test-slow lint lint-sql lint-types prerequisites
 
 # The demo is too short for Java's optimising compiler to pay for itself.
 demo: export JAVA_TOOL_OPTIONS := -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m
@@ -27,7 +27,12 @@ test-slow: .venv/installed-dev
 lint: .venv/installed-dev
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
+	@$(MAKE) --no-print-directory --jobs 2 lint-sql lint-types
+
+lint-sql:
 	"$(BIN)/sqlfluff" lint models analyses examples
+
+lint-types:
 	"$(BIN)/mypy"
 
 .venv/installed-%: pyproject.toml constraints.txt | prerequisites
