@@ -61,7 +61,8 @@ select
     count_if(not is_usable) as n_left_out,
     count_if(failed_cast) as n_failed_casts,
     count_if(is_negative) as n_negative,
-    max(one_in) * (count(sampled_hash) - count(distinct sampled_hash)) as n_repeated,
+    least(max(one_in) * (count(sampled_hash) - count(distinct sampled_hash)), count(*) - 1)
+        as n_repeated,
     max(one_in) > 1 as repeats_are_estimated
 from sampled
 group by source_name, occurred_on

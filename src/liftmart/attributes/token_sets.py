@@ -34,11 +34,11 @@ def token_sets(lines: DataFrame) -> DataFrame:
         F.xxhash64("token").alias("token"),
         F.pmod(F.xxhash64("customer_id"), F.lit(n_parts)).alias("part"),
     )
-    pieces = hashed.mapInArrow(partial(_cut, spool), PIECES_SCHEMA)
+    pieces = hashed.mapInArrow(partial(_cut, spool, n_parts), PIECES_SCHEMA)
     return pieces.repartitionById(n_parts, "part").mapInArrow(partial(_sets, spool), VECTORS_SCHEMA)
 
 
-def _cut(spool: Spool, batches: Batches) -> Batches:
+def _cut(spool: Spool, n_parts: int, batches: Batches) -> Batches:
     buffer, size = [], 0
     for batch in chain(batches, [None]):
         if batch is not None:
@@ -48,8 +48,11 @@ def _cut(spool: Spool, batches: Batches) -> Batches:
             lines, buffer, size = pa.concat_batches(buffer).sort_by("part"), [], 0
             parts, starts = np.unique(lines["part"].to_numpy(), return_index=True)
             for part, start, end in zip(parts, starts, [*starts[1:], len(lines)], strict=True):
-                piece = codec.stream(lines.drop_columns("part")[start:end])
-                yield codec.row(part=int(part), piece=spool.send(piece))
+                piece = lines.drop_columns("part")[start:end]
+                if len(piece) > 1.5 * len(lines) / n_parts:  # as when all guests share one id
+                    distinct = pa.table(piece).group_by(piece.column_names, use_threads=False)
+                    (piece,) = distinct.aggregate([]).combine_chunks().to_batches()
+                yield codec.row(part=int(part), piece=spool.send(codec.stream(piece)))
 
 
 def _sets(spool: Spool, batches: Batches) -> Batches:

@@ -65,10 +65,10 @@ def _estimate_outcome(
     outcome: int,
     support: ci_dml.Support | None,
 ) -> Steps[OutcomeResult]:
-    wider = widening(study, shared.profile, fits, outcome)
+    wider = partial(widening, study, shared.profile, fits, outcome)
     averages: dict[str, Steps[Any]] = {
         "facts": status.outcome_facts(shared.profile.outcomes.centre[outcome]),
-        "doubly_robust": doubly_robust.estimate(doubly_robust_terms, wider),
+        "doubly_robust": doubly_robust.estimate(doubly_robust_terms, wider(study.keys.estimand)),
     }
     if support:
         averages |= {
@@ -76,7 +76,7 @@ def _estimate_outcome(
             "naive": doubly_robust.estimate(naive_terms),
         }
     if study.keys.estimand == "ATE":
-        averages["att"] = doubly_robust.estimate(att_terms, wider)
+        averages["att"] = doubly_robust.estimate(att_terms, wider("ATT"))
     found = yield from gather(averages)
     headline = found["doubly_robust"]
     result = OutcomeResult(found.pop("facts"), found, found.pop("att", headline))
@@ -88,7 +88,7 @@ def _estimate_outcome(
         details["lift"] = lift(result.att, result.facts.taker_mean - result.att.value)
     for position, segment in enumerate(study.segments):
         details[position] = doubly_robust.by_level(
-            doubly_robust_terms, position, len(segment.levels), wider
+            doubly_robust_terms, position, len(segment.levels), headline.widening
         )
     if study.heterogeneity(fits.comparison) != "none" and result.att:
         details["heterogeneity"] = fit_heterogeneity(

@@ -22,9 +22,13 @@ def _rests_on_sample(fit: TargetFit) -> bool:
     return 2 * sum(sampled) > len(sampled)
 
 
-def widening(study: Study, profile: Profile, fits: ComparisonFits, outcome: int) -> float:
+def widening(
+    study: Study, profile: Profile, fits: ComparisonFits, outcome: int, estimand: str
+) -> float:
     """The factor on a standard error. One model that learned from everyone is enough for 1."""
-    if not all(map(_rests_on_sample, (fits.of("propensity"), fits.of("control_outcome", outcome)))):
+    stages = ["control_outcome", *(["taker_outcome"] if estimand == "ATE" else [])]
+    of_outcome = any(_rests_on_sample(fits.of(stage, outcome)) for stage in stages)
+    if not (of_outcome and _rests_on_sample(fits.of("propensity"))):
         return 1.0
     sizes = profile.arm_sizes[fits.comparison]
     sampled = sizes * training_rates(study, profile)[fits.comparison]

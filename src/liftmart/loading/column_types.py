@@ -39,17 +39,14 @@ class ColumnTyper:
     notes: list[str] = field(default_factory=list)
     _decimal_marks: set[str] = field(default_factory=set)  # those that some column proves
     _date_orders: set[str] = field(default_factory=set)
-    _listed: str | None = None  # the column whose distinct values are in the table `listed`
 
     def _ask(self, name: str, *aggregates: str) -> tuple[Any, ...]:
         """Aggregates over the column's distinct values, called v."""
-        if self._listed != name:
-            self.database.execute(
-                f"create or replace temp table listed as select distinct {identifier(name)} as v"
-                f" from {self.rows} where lower({identifier(name)}) not in {NULLS}"
-            )
-            self._listed = name
-        return self.database.sql(f"select {', '.join(aggregates)} from listed").fetchall()[0]
+        values = (
+            f"select distinct {identifier(name)} as v from {self.rows} where"
+            f" lower({identifier(name)}) not in {NULLS}"
+        )
+        return self.database.sql(f"select {', '.join(aggregates)} from ({values})").fetchall()[0]
 
     def _refuse(self, name: str, value: str, problem: str) -> DataError:
         where = f"select min(rowid) + 1 from {self.rows} where {identifier(name)} = ?"

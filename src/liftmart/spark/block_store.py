@@ -22,7 +22,7 @@ OPTIONS = {"compression": "none", "parquet.enable.dictionary": "false", "maxReco
 
 
 def write_blocks(frame: DataFrame, location: str) -> None:
-    storage.remove(location)
+    """Into a folder that does not exist yet."""
     spark, writer = frame.sparkSession, frame.write.options(**OPTIONS).mode("append")
     context = getattr(spark, "_sc", None)  # absent over Spark Connect
     if context is None or not Spool.of(spark).by_file or not location.startswith("file:"):

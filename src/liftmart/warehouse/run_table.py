@@ -80,6 +80,7 @@ class RunTable:
 
     def add(self, value: str, frame: DataFrame) -> None:
         if "block" in frame.columns:
+            storage.remove(self._folder_of(value))  # a killed build's
             write_blocks(frame.drop(self.key), self._folder_of(value))
         else:
             frame.drop(self.key).write.parquet(self._folder_of(value), "overwrite")
