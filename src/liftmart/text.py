@@ -2,6 +2,8 @@
 
 import re
 
+ID_NAME = re.compile(r"(?i:(.*[\s_-])?id)|.*[a-z](Id|ID)")
+
 
 def quoted(name: str) -> str:
     """A Spark SQL identifier."""

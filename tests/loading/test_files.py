@@ -50,6 +50,7 @@ def dated(first, second):
         CLEAN.replace(HEADER, " Customer ID ,OCCURRED_AT,Amount\n"),
         dated("02/01/2024", "13/01/2024"),
         dated("1/2/24 0:00", "1/13/24 0:00"),
+        dated("02/01/24", "13/01/24"),
         dated("02.01.2024", "13.01.2024"),
         dated("2 Jan 2024", "13 Jan 2024"),
         dated("20240102", "20240113"),
@@ -66,6 +67,10 @@ def test_each_spelling_gives_the_same_rows(rows_of, content):
         (dated("02/01/2024", "03/01/2024"), "--date-order"),
         (dated("13/01/2024", "01/13/2024"), "is not a date"),
         (CLEAN.replace(",", ";").replace("1234.5", "1,234"), "--decimal"),
+        (dated("24-01-13", "24-02-20"), "year first or last"),
+        (dated("15/03/62", "20/04/85"), "either century"),
+        (CLEAN.replace(",-2", ", -  "), "--dash zero"),
+        ('customer_id,occurred_at,units,amount\n1,2024-01-02,1.200,"2,50"\n', "'1.200' in column"),
         (CLEAN.replace("1234.5", "twelve"), "'twelve' in column 'amount', data row 1"),
         (CLEAN.replace("007", "1.23457E+18"), "spreadsheet has rounded"),
         (CLEAN.replace("amount", "total"), "--rename OLD=amount"),
@@ -85,6 +90,35 @@ def test_an_ambiguous_or_broken_file_is_refused(rows_of, content, words):
 def test_a_hint_settles_an_ambiguous_date(rows_of):
     rows = rows_of(dated("02/01/2024", "03/01/2024"), hints=Hints(date_order="mdy"))
     assert rows[0]["occurred_at"].month == 2
+
+
+def test_a_year_may_come_first_if_the_user_says_so(rows_of):
+    assert rows_of(dated("24-01-02", "24-01-13"), hints=Hints(date_order="ymd")) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("cells", "hint", "last"),
+    [
+        ("1.5 2 -", "zero", 0),
+        ("1.5 2 -", "missing", None),
+        ("1.5 0.00 -", None, None),
+        ("$1.5 $2 $-", None, 0),
+    ],
+)
+def test_a_dash_among_numbers_is_what_the_user_or_the_column_says(rows_of, cells, hint, last):
+    rows = rows_of("\n".join(["spend", *cells.split()]), "members", hints=Hints(dash=hint))
+    assert (rows[0]["spend"], rows[2]["spend"]) == (1.5, last)
+
+
+def test_a_copy_in_a_folder_is_refused_but_empty_files_are_not_copies(tmp_path):
+    (folder := tmp_path / "months").mkdir()
+    for name, content in {"a": CLEAN, "b": HEADER, "c": HEADER}.items():
+        (folder / f"{name}.csv").write_text(content)
+    assert prepare(Request("transactions", folder), tmp_path, {}).n_rows == 2
+    (folder / "d.csv").write_text(CLEAN)
+    (scratch := tmp_path / "again").mkdir()
+    with pytest.raises(DataError, match=r"d\.csv is a copy of months.a\.csv"):
+        prepare(Request("transactions", folder), scratch, {})
 
 
 def test_other_tables_get_their_types_from_their_values(rows_of):

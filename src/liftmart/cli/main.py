@@ -31,6 +31,11 @@ Run = Annotated[str, typer.Argument(help="A run_id from the runs mart, or its fi
 AsCsv = Annotated[bool, typer.Option("--csv", help="Write every row as CSV, and nothing else.")]
 
 
+class Dash(StrEnum):
+    zero = "zero"
+    missing = "missing"
+
+
 class DateOrder(StrEnum):
     dmy = "dmy"
     mdy = "mdy"
@@ -103,6 +108,7 @@ def load(
     date_order: Annotated[
         DateOrder | None, typer.Option(help="How dates are written, if it is ambiguous.")
     ] = None,
+    dash: Annotated[Dash | None, typer.Option(help="What a lone - among numbers means.")] = None,
     project_dir: ProjectDir = None,
     target: Target = None,
 ) -> None:
@@ -122,7 +128,7 @@ def load(
         renames=dict(_pairs(rename, "--rename", "OLD=NEW")),
         derived=dict(_pairs(derive, "--derive", "NAME=EXPRESSION")),
         lookups=[(Path(path), key) for path, key in _pairs(lookup, "--lookup", "FILE:KEY")],
-        hints=Hints(decimal, date_order),
+        hints=Hints(decimal, date_order, dash),
     )
     check_table_name(request.table)
     data_files(file)

@@ -11,11 +11,16 @@ from duckdb import DuckDBPyConnection
 from liftmart.errors import DataError
 from liftmart.loading import spellings
 from liftmart.loading.spellings import DATE_ORDERS, NULLS, TIMES, identifier
+from liftmart.text import ID_NAME
 
-ID_NAME = re.compile(r"(?i:(.*[\s_-])?id)|.*[a-z](Id|ID)")
 PLAIN_NUMBER = r"-?((0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?|[iI]nf(inity)?)"
 MOSTLY = 0.9
 MAX_BANDS = 300
+MAX_YEARS_AHEAD = 15
+WHICH_MARK = (
+    "could have a decimal mark or a thousands separator. Say which is the decimal mark with"
+    " --decimal . or --decimal ,"
+)
 SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 
@@ -25,6 +30,7 @@ class Hints:
 
     decimal: str | None = None
     date_order: str | None = None
+    dash: str | None = None  # what a lone dash among numbers is: zero or missing
 
 
 @dataclass
@@ -61,7 +67,7 @@ class ColumnTyper:
             for pattern in (PLAIN_NUMBER, r"-?\d+")
         ]
         answers = self.database.sql(f"select {', '.join(plain)} from {self.rows}").fetchall()[0]
-        typed, doubtful = {}, []
+        typed, doubtful, dotted = {}, [], []
         for i, (name, kind) in enumerate(kinds.items()):
             is_plain, is_whole = answers[2 * i : 2 * i + 2]
             if kind is None and ID_NAME.fullmatch(name):
@@ -70,12 +76,19 @@ class ColumnTyper:
                 typed[name] = (
                     f"{identifier(name)}::{'bigint' if is_whole and not kind else 'double'}"
                 )
+                dotted += [] if is_whole else [name]
                 continue
             try:
                 typed[name] = self._expression(name, kind)
             except DataError:
                 doubtful.append((name, kind))  # another column may yet show how the file is written
         typed |= {name: self._expression(name, kind) for name, kind in doubtful}
+        for name in dotted if "," in self._decimal_marks else []:
+            fits, marked = self._ask(
+                name, f"bool_and({spellings.is_number('v', ',')})", "min(v) filter (v like '%.%')"
+            )
+            if fits and marked:
+                raise self._refuse(name, marked, WHICH_MARK)
         return {name: typed[name] for name in kinds}
 
     def _dot_is_usual(self) -> bool:
@@ -143,17 +156,27 @@ class ColumnTyper:
             self._decimal_marks.add(readable[0])
         elif marked:
             if len(self._decimal_marks) != 1 and not ("." in marked and self._dot_is_usual()):
-                raise self._refuse(
-                    name,
-                    marked,
-                    (
-                        "could have a decimal mark or a thousands separator. Say which is the"
-                        " decimal mark with --decimal . or --decimal ,"
-                    ),
-                )
+                raise self._refuse(name, marked, WHICH_MARK)
             readable = list(self._decimal_marks) if len(self._decimal_marks) == 1 else ["."]
         kind = "bigint" if is_whole and not required else "double"
-        return f"{spellings.number(value, readable[0])}::{kind}"
+        number = f"{spellings.number(value, readable[0])}::{kind}"
+        return f"if({identifier(name)} = '-', 0, {number})" if self._dash_is_zero(name) else number
+
+    def _dash_is_zero(self, name: str) -> bool:
+        """Accounting formats write every zero as a dash, so beside a real 0 it is missing."""
+        cell = identifier(name)
+        has_dash, has_zero = self.database.sql(
+            f"select bool_or({cell} = '-'), bool_or(regexp_full_match({cell}, '\\D*0[0\\D]*'))"
+            f" from {self.rows}"
+        ).fetchall()[0]
+        if has_dash and not (has_zero or self.hints.dash):
+            raise self._refuse(
+                name,
+                "-",
+                "could be a spreadsheet's zero or a missing value. Write 0 or empty the cell, or"
+                " say which with --dash zero or --dash missing.",
+            )
+        return has_dash and self.hints.dash == "zero"
 
     def _time(self, name: str, value: str, required: bool) -> str | None:
         (sample,) = self._ask(name, "min_by(v, hash(v), 300)")
@@ -210,7 +233,32 @@ class ColumnTyper:
                 )
         elif len(readable) == 1:
             self._date_orders.add(readable[0])
+        if any("%y" in spelling for spelling in formats[readable[0]]):
+            self._check_short_years(name, readings[readable[0]], sample)
         return spellings.moment(value, formats[readable[0]])
+
+    def _check_short_years(self, name: str, reading: str, sample: list[str]) -> None:
+        """Days taken for years scatter the dates, and old years land far in the future."""
+        rival = spellings.moment("v", _formats_seen("ymd", sample, False, True))
+        is_closer, example, future = self._ask(
+            name,
+            f"count({rival}) = count(*)"
+            f" and max({rival}) - min({rival}) < max({reading}) - min({reading})",
+            "min(v)",
+            f"min(v) filter ({reading} > now() + interval {MAX_YEARS_AHEAD} years"
+            r" and not regexp_matches(v, '\d{4}'))",
+        )
+        if is_closer and not self.hints.date_order:
+            raise self._refuse(
+                name,
+                example,
+                "could have the year first or last. Write dates as 2024-01-31, or say which with"
+                " --date-order ymd, dmy or mdy.",
+            )
+        if future:
+            raise self._refuse(
+                name, future, "could be in either century. Save the years with four digits."
+            )
 
 
 def _formats_seen(order: str, sample: list[str], required: bool, is_stated: bool) -> list[str]:

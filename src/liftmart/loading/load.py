@@ -9,6 +9,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from liftmart.errors import DataError
 from liftmart.loading.prepare import Prepared, Request, prepare
+from liftmart.loading.sources import loaded_hashes
 from liftmart.text import literal
 from liftmart.warehouse import storage
 from liftmart.warehouse.catalog import Catalog
@@ -50,17 +51,14 @@ def load(catalog: Catalog, request: Request, append: bool, scratch: Path) -> Pre
             catalog.spark.sql(f"create table {staged} using parquet location {literal(location)}")
             catalog.swap_in(name)
             return prepared
-        new = LOADED_FILE.search(file.name)
-        if any(
-            new and old and (old["source"] == new["source"] or old["rows"] == new["rows"])
-            for old in loaded
-        ):
+        location = catalog.location(name) or ""
+        if repeated := loaded_hashes(location) & prepared.origins.keys():
             raise DataError(
-                f"{request.path.name} is already loaded into {name}; appending it would count"
-                " its rows twice."
+                f"{min(prepared.origins[found] for found in repeated)} is already loaded into"
+                f" {name}; appending it would count its rows twice."
             )
         _check_same_columns(request, file, types)
-        storage.put(str(file), catalog.location(name) or "", file.name)
+        storage.put(str(file), location, file.name)
         catalog.spark.sql(f"refresh table {catalog.qualified(name)}")
         return prepared
 

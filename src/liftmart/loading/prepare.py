@@ -1,6 +1,5 @@
 """From a user's file to one Parquet file: read, look up, rename, derive, and check."""
 
-import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +9,8 @@ from duckdb import DuckDBPyConnection
 from liftmart.errors import DataError, nearest
 from liftmart.loading.column_types import Hints
 from liftmart.loading.raw_tables import COLUMN_KINDS, REQUIRED_COLUMNS
-from liftmart.loading.reader import connect, data_files, for_spark, read
+from liftmart.loading.reader import connect, for_spark, read
+from liftmart.loading.sources import SOURCES_KEY, source_hashes
 from liftmart.loading.spellings import identifier, text
 from liftmart.text import loosely
 
@@ -39,6 +39,7 @@ class Prepared:
     file: Path
     n_rows: int
     notes: list[str]
+    origins: dict[str, str]  # hashes that show it to be loaded already, and what each is of
 
 
 def prepare(request: Request, folder: Path, types: dict[str, str]) -> Prepared:
@@ -58,7 +59,7 @@ def prepare(request: Request, folder: Path, types: dict[str, str]) -> Prepared:
 
     with connect(str(folder / "load.duckdb")) as database:
         notes = read(database, "source", request.path, kind_of, request.hints)
-        view = "source"
+        view, (source, files) = "source", source_hashes(request.path)
         for number, (path, key) in enumerate(request.lookups):
             notes += read(database, f"lookup{number}", path, kind_of, request.hints)
             notes += _join(database, request, view, f"lookup{number}", key, path.name)
@@ -69,6 +70,7 @@ def prepare(request: Request, folder: Path, types: dict[str, str]) -> Prepared:
             written = folder / "rows.parquet"
             database.execute(
                 f"copy (select {for_spark(database, 'shaped')} from shaped) to {text(str(written))}"
+                f" (kv_metadata {{{SOURCES_KEY}: {text(' '.join(files))}}})"
             )
         except duckdb.Error as error:
             raise DataError(
@@ -82,16 +84,10 @@ def prepare(request: Request, folder: Path, types: dict[str, str]) -> Prepared:
         n_rows, rows_hash = database.sql(summary).fetchall()[0]
     if not n_rows:
         raise DataError(f"{request.path.name} has no rows.")
-    name = f"loaded-{_source_hash(request.path)}-{rows_hash % 2**64:016x}.parquet"
-    return Prepared(written.rename(folder / name), n_rows, notes)
-
-
-def _source_hash(path: Path) -> str:
-    total = hashlib.sha256()
-    for file in data_files(path):
-        with file.open("rb") as opened:
-            total.update(hashlib.file_digest(opened, "sha256").digest())
-    return total.hexdigest()[:16]
+    rows = f"{rows_hash % 2**64:016x}"
+    origins = dict.fromkeys((source, rows), request.path.name) | files
+    file = written.rename(folder / f"loaded-{source}-{rows}.parquet")
+    return Prepared(file, n_rows, notes, origins)
 
 
 def _find(database: DuckDBPyConnection, request: Request, view: str, name: str, option: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from liftmart.errors import DataError, nearest
@@ -51,6 +52,10 @@ def data_files(path: Path) -> list[Path]:
 def _is_parquet(file: Path) -> bool:
     with file.open("rb") as opened:
         return opened.read(4) == b"PAR1"
+
+
+def has_rows(file: Path) -> bool:
+    return pq.read_metadata(file).num_rows > 0 if _is_parquet(file) else csv_layout(file).has_rows
 
 
 def _exactly(file: Path) -> str:

@@ -15,7 +15,7 @@ NUMBER_PATTERNS = {
 DATE_ORDERS = {
     "dmy": ["%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y", "%d/%m/%y", "%d-%m-%y", "%d.%m.%y"],
     "mdy": ["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y"],
-    "ymd": ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%y-%m-%d", "%y/%m/%d"],
+    "ymd": ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%y-%m-%d", "%y/%m/%d", "%y.%m.%d"],
     "named": [
         day_month_year.replace("M", month).replace("Y", year)
         for day_month_year in ("%d M Y", "%d-M-Y", "M %d, Y", "M %d Y")
@@ -53,7 +53,10 @@ def bare_number(cell: str) -> str:
     unsigned = (
         rf"regexp_replace(replace({cell}, '−', '-'), '[\s\x{{00a0}}]*[$€£¥][\s\x{{00a0}}]*', '')"  # noqa: RUF001
     )
-    return rf"regexp_replace(regexp_replace({unsigned}, '^\((.*)\)$', '-\1'), '^([^-]+)-$', '-\1')"
+    signed = (
+        rf"regexp_replace(regexp_replace({unsigned}, '^\((.*)\)$', '-\1'), '^([^-]+)-$', '-\1')"
+    )
+    return f"regexp_replace({signed}, '^-$', '0')"  # "$ -" is an accounting format's zero
 
 
 def is_number(cell: str, decimal: str) -> str:
