@@ -6,8 +6,11 @@ import pytest
 from pyspark.sql import functions as F
 
 from liftmart.attributes import token_sets
+from liftmart.attributes.on_spark import KnownLabels, Vectors
 from liftmart.attributes.tokens import split_text
+from liftmart.errors import SpecError
 from liftmart.limits import MAX_TOKENS_PER_CUSTOMER
+from liftmart.packing.columns import Table
 from liftmart.warehouse.upkeep import token_vectors
 
 N = 3000
@@ -92,7 +95,9 @@ def test_text_is_split_into_words_and_unspaced_scripts_into_pairs(spark):
     assert set(tokens) == {"zoë's 小米手机 9", "zoë", "s", "9", *"小米手机", "小米", "米手", "手机"}
 
 
-def test_token_sets_are_those_of_sparks_collect_set(spark, monkeypatch):
+@pytest.mark.parametrize("spooled_parts", [0, 64])
+def test_token_sets_are_those_of_sparks_collect_set(spark, monkeypatch, spooled_parts):
+    monkeypatch.setattr(token_sets, "MAX_SPOOLED_PARTS", spooled_parts)
     monkeypatch.setattr(token_sets, "PART_LINES", 2_000)
     lines = spark.range(0, 6_000, 1, 3).selectExpr(
         "string(if(id < 4000, 0, id % 97)) as customer_id",
@@ -101,6 +106,17 @@ def test_token_sets_are_those_of_sparks_collect_set(spark, monkeypatch):
     hashes = F.sort_array(F.collect_set(F.xxhash64("token")))
     theirs = lines.dropna().groupBy("customer_id").agg(F.slice(hashes, 1, MAX_TOKENS_PER_CUSTOMER))
     assert dict(token_sets.token_sets(lines).collect()) == dict(theirs.collect())
+
+
+@pytest.mark.parametrize(
+    ("stray", "words"), [("Yes", "both 'Yes' and 'yes'"), ("ys", "each value needs 10")]
+)
+def test_a_stray_label_is_refused(spark, stray, words):
+    label = f"case when id = 0 then '{stray}' when id % 2 = 0 then 'yes' else 'no' end as label"
+    known = spark.range(40).selectExpr("string(id) as customer_id", label)
+    labels = KnownLabels(Table(known), "label")
+    with pytest.raises(SpecError, match=words):
+        Vectors(known, []).labelled(labels, labels.values(), "labels")
 
 
 def test_bad_specs_fail_alone_and_name_the_cause(project):

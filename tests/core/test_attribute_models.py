@@ -9,9 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from statsmodels.stats.proportion import proportion_confint
 
 from liftmart.attributes import learners
-from liftmart.attributes.fitting import Labelled, fit_attribute
+from liftmart.attributes.fitting import Labelled, best_of, fit_attribute
 from liftmart.attributes.models import pooled
-from liftmart.attributes.thresholds import assign, choose_thresholds
+from liftmart.attributes.thresholds import assign, can_be_labelled, choose_thresholds
 from liftmart.attributes.vocabulary import Examples, Limits
 from liftmart.passes.block import mix
 from liftmart.spec.attributes import AttributeSpec
@@ -85,7 +85,43 @@ def test_thresholds_follow_the_trusted_labels():
     true = customers(2000, 0)
     noisy = Labelled(true.keys, true.families, true.y ^ (np.arange(2000) % 5 == 0))
     assert np.isinf(fitted(noisy, ["logistic"])[0].thresholds).all()
-    assert np.isfinite(fitted(noisy, ["logistic"], customers(2000, 1))[0].thresholds).all()
+    model, rows = fitted(noisy, ["logistic", "fusion"], customers(2000, 1))
+    assert np.isfinite(model.thresholds).all()
+    assert min(row["recall_in_comparison"] for row in rows[:2]) > 0.3
+    assert rows[2]["dropped_family"] == "telling" and rows[2]["recall_lost"] > 0.3
+
+
+def test_no_label_goes_to_customers_who_lack_what_every_labelled_one_has():
+    model, _ = fitted(customers(500, 0), ["logistic"])
+    telling, noise = ([[1], [1], None, None], [[1], None, [1], None])
+    families = [pa.array(lists, pa.list_(pa.int64())) for lists in (telling, noise)]
+    assert list(can_be_labelled(families, model.needed_families)) == [True, True, False, False]
+    assert list(can_be_labelled(families, [])) == [True, True, True, False]
+
+
+def test_having_no_tokens_gets_the_chance_of_others_who_have_none():
+    rng = np.random.default_rng(0)
+    y, lapsed = (rng.random(3000) < 0.4).astype(int), np.arange(3000) < 600
+    # Parents buy toys and nobody else buys anything telling, so no toys looks like no children.
+    bought = [
+        None if gone else [*([1, 2] * parent), 10 + int(rng.integers(500))]
+        for gone, parent in zip(lapsed, y, strict=True)
+    ]
+    families = [pa.array(lists, pa.list_(pa.int64())) for lists in (bought, [[1]] * 3000)]
+    known = Labelled(mix(np.arange(3000, dtype=np.uint64), 0), families, y)
+    chances = fitted(known, ["logistic"])[0].folds.chances(known.keys, families)
+    assert chances[lapsed, 1].mean() == pytest.approx(0.4, abs=0.06)
+
+
+def test_a_learner_that_knows_nothing_does_not_win_by_giving_everyone_the_common_value():
+    blind, able = {"recall": 0.5, "auc": 0.5}, {"recall": 0.495, "auc": 0.75}
+    assert best_of([blind, able]) == 1 and best_of([blind | {"recall": 0.6}, able]) == 0
+    known = customers(600, 0, signal=0)
+    lopsided = Labelled(known.keys, known.families, (np.arange(600) % 20 == 0).astype(int))
+    assert (
+        "95% of the known customers are '0'"
+        in fitted(lopsided, ["logistic"])[1][0]["status_reason"]
+    )
 
 
 def test_the_threshold_is_the_lowest_whose_exact_bound_reaches_the_target():

@@ -15,7 +15,7 @@ models:
       - &as_of
         name: as_of
         data_type: date
-        description: Only behaviour before this date was used.
+        description: Only behaviour before this date was used, and any undated rows of customers.
       - &published_at
         name: published_at
         data_type: timestamp
@@ -39,11 +39,11 @@ models:
       - &scored_value
         name: scored_value
         data_type: string
-        description: With two values, always the same one; with more, the customer's likeliest.
+        description: With two values, the same one for the whole version; with more, the customer's likeliest.
       - &label
         name: label
         data_type: string
-        description: The predicted value, or null where the model is not sure enough.
+        description: The predicted value, or null where the model is not sure enough or has no tokens to go by.
 
   - name: liftmart_attribute_scores
     description: "A guess at the attribute for every customer: one row for each attribute, as_of and customer."
@@ -105,7 +105,13 @@ models:
         description: How much AUC falls without it.
       - name: status_reason
         data_type: string
-        description: Why nobody is labelled, if nobody is.
+        description: Why nobody is labelled, if nobody is; or that one value is common enough to need no model.
+      - name: recall_in_comparison
+        data_type: double
+        description: Recall on the rows that all learners were compared on. The chosen one's headline can rest on more.
+      - name: auc_in_comparison
+        data_type: double
+        description: The AUC on those rows.
 
   - name: liftmart_attribute_thresholds
     description: "For each version and value: the score from which it is given as a label, or why it never is."
@@ -152,7 +158,7 @@ models:
       - *is_current
       - name: psi
         data_type: double
-        description: On a sample of customers. Null for a first version.
+        description: The largest over the values' chances, on a sample of customers. Null for a first version.
       - name: status
         data_type: string
         description: pass, warn, fail or skipped, as in quality_checks.

@@ -14,7 +14,14 @@ from threadpoolctl import threadpool_limits
 from liftmart.arrays import Array
 from liftmart.attributes import learners
 from liftmart.attributes.models import FOLDS, AttributeModel, Folds, Model, fold_of
-from liftmart.attributes.thresholds import UNLABELLED, Thresholds, assign, choose_thresholds
+from liftmart.attributes.thresholds import (
+    UNLABELLED,
+    Thresholds,
+    assign,
+    can_be_labelled,
+    choose_thresholds,
+    needed_families,
+)
 from liftmart.attributes.vocabulary import Examples, Limits
 from liftmart.findings import Finding
 from liftmart.passes.block import uniform
@@ -23,6 +30,8 @@ from liftmart.spec.attributes import AttributeSpec
 
 ENOUGH_TO_COMPARE = 4_000  # held-out rows; with many labels, fewer folds supply them
 VALIDATION_SHARE = 0.2
+# Where one value is common enough to be given to everyone, knowing nothing has the best recall.
+TIED_RECALL = 0.02
 
 Candidate = tuple[str, int | None]  # a learner, and the family that it goes without
 
@@ -42,22 +51,11 @@ def _learner(name: str) -> Callable[[learners.Training], Model]:
     return getattr(learners, name)
 
 
-def _measures(chances: Array, y: Array, thresholds: Thresholds) -> dict[str, Any]:
-    from sklearn.metrics import roc_auc_score
-
-    seen = [value for value in np.unique(y) if (y != value).any()]
-    return {
-        "recall": thresholds.recall,
-        "auc": np.mean([roc_auc_score(y == v, chances[:, v]) for v in seen] or [np.nan]),
-        "share_labelled": np.mean(assign(chances, thresholds.cuts) != UNLABELLED),
-        "n_held_out": len(y),
-    }
-
-
 @dataclass
 class _Contest:
     spec: AttributeSpec
     labelled: Labelled
+    judges: Labelled  # on whom precision is measured
     n_values: int
     fitted: dict[tuple[Candidate, int], Model] = field(default_factory=dict)
 
@@ -91,16 +89,52 @@ class _Contest:
     def models(self, candidate: Candidate, folds: int) -> Folds:
         return Folds(models=[self.fitted[candidate, fold] for fold in range(folds)])
 
+    @cached_property
+    def needed(self) -> list[int]:
+        return needed_families(self.judges.families)
+
+    def judge(self, candidate: Candidate, folds: int) -> tuple[Thresholds, dict[str, Any]]:
+        """On the judges in the first `folds` folds."""
+        from sklearn.metrics import roc_auc_score
+
+        rows = np.flatnonzero(fold_of(self.judges.keys) < folds)
+        y, families = self.judges.y[rows], [lists.take(rows) for lists in self.judges.families]
+        chances = self.models(candidate, folds).chances(self.judges.keys[rows], families)
+        eligible = can_be_labelled(families, self.needed)
+        thresholds = choose_thresholds(chances, y, self.spec.target_precision, eligible)
+        seen = [value for value in np.unique(y) if (y != value).any()]
+        return thresholds, {
+            "recall": thresholds.recall,
+            "auc": np.mean([roc_auc_score(y == v, chances[:, v]) for v in seen] or [np.nan]),
+            "share_labelled": np.mean(assign(chances, thresholds.cuts, eligible) != UNLABELLED),
+            "n_held_out": len(y),
+        }
+
     def compare(self, candidates: list[Candidate]) -> list[dict[str, Any]]:
         """All on the same held-out rows."""
-        folds = min(FOLDS, -(-FOLDS * ENOUGH_TO_COMPARE // len(self._folds)))
+        folds = min(FOLDS, -(-FOLDS * ENOUGH_TO_COMPARE // len(self.judges.y)))
         self.fit(candidates, folds)
-        rows = np.flatnonzero(self._folds < folds)
-        keys, y = self.labelled.keys[rows], self.labelled.y[rows]
-        families = [lists.take(rows) for lists in self.labelled.families]
-        scored = [self.models(c, folds).chances(keys, families) for c in candidates]
-        target = self.spec.target_precision
-        return [_measures(chances, y, choose_thresholds(chances, y, target)) for chances in scored]
+        return [self.judge(candidate, folds)[1] for candidate in candidates]
+
+
+def best_of(rivals: list[dict[str, Any]]) -> int:
+    least = max(rival["recall"] for rival in rivals) - TIED_RECALL
+    return max(range(len(rivals)), key=lambda i: (rivals[i]["recall"] >= least, rivals[i]["auc"]))
+
+
+def _remark(thresholds: Thresholds, values: list[str], y: Array, target: float) -> str | None:
+    if not thresholds.recall:
+        return (
+            f"Nobody is labelled: no value can be given with {target:.0%} precision."
+            " More labels, more telling tokens or a lower target_precision would help."
+        )
+    shares = np.bincount(y) / len(y)
+    if shares.max() >= target:
+        return (
+            f"{shares.max():.0%} of the known customers are {values[shares.argmax()]!r}, so that"
+            " label would reach the target with no model. Judge by the AUC and the other values."
+        )
+    return None
 
 
 def fit_attribute(
@@ -111,26 +145,20 @@ def fit_attribute(
     coverage: list[float],
     progress: Progress,
 ) -> tuple[AttributeModel, list[Finding]]:
-    contest = _Contest(spec, labelled, len(values))
+    contest = _Contest(spec, labelled, trusted or labelled, len(values))
     progress(f"comparing {', '.join(spec.learners)} on {len(labelled.y):,} labels")
     rivals = contest.compare([(learner, None) for learner in spec.learners])
-    best = max(range(len(rivals)), key=lambda i: (rivals[i]["recall"], rivals[i]["auc"]))
-    chosen, whole = spec.learners[best], rivals[best]
+    chosen, whole = spec.learners[best := best_of(rivals)], rivals[best]
     progress(f"measuring what each family adds to {chosen}")
     lesser = contest.compare([(chosen, family) for family in range(len(spec.tokens))])
     contest.fit([(chosen, None)], FOLDS)
 
-    folds, judges = contest.models((chosen, None), FOLDS), trusted or labelled
-    chances = folds.chances(judges.keys, judges.families)
-    thresholds = choose_thresholds(chances, judges.y, spec.target_precision)
-    final = _measures(chances, judges.y, thresholds)
-    if not thresholds.recall:
-        final["status_reason"] = (
-            f"Nobody is labelled: no value can be given with {spec.target_precision:.0%} precision."
-            " More labels, more telling tokens or a lower target_precision would help."
-        )
+    thresholds, final = contest.judge((chosen, None), FOLDS)
+    final["status_reason"] = _remark(thresholds, values, contest.judges.y, spec.target_precision)
     metrics = [
-        (final if learner == chosen else measures) | {"learner": learner}
+        (final if learner == chosen else measures)
+        | {"learner": learner}
+        | {f"{measure}_in_comparison": measures[measure] for measure in ("recall", "auc")}
         for learner, measures in zip(spec.learners, rivals, strict=True)
     ] + [
         without
@@ -144,4 +172,10 @@ def fit_attribute(
         Finding("thresholds", None, None, row | {"label": value})
         for value, row in zip(values, thresholds.rows, strict=True)
     ]
-    return AttributeModel(values=values, folds=folds, thresholds=thresholds.cuts), findings
+    model = AttributeModel(
+        values=values,
+        folds=contest.models((chosen, None), FOLDS),
+        thresholds=thresholds.cuts,
+        needed_families=contest.needed,
+    )
+    return model, findings

@@ -63,7 +63,7 @@ def _regress(x: Any, y: Array, n_values: int, penalty: float, start: Array | Non
         slope = np.vstack([error.sum(axis=0), x.T @ error]) + penalties * weights
         return -logs[y, rows].sum() + (penalties * weights**2).sum() / 2, (slope * unit).ravel()
 
-    options = {"maxiter": 100, "ftol": 3e-5, "maxcor": 5}
+    options = {"maxiter": 100, "ftol": 1e-5, "maxcor": 5}
     found = minimize(
         objective, (start / unit).ravel(), method="L-BFGS-B", jac=True, options=options
     )

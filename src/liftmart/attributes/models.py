@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from liftmart.arrays import Array, Stored, StoredArray
-from liftmart.attributes.vocabulary import presence
+from liftmart.attributes.vocabulary import marked, presence
 from liftmart.learning.boosting import booster
 from liftmart.passes.block import mix
 
@@ -90,7 +90,7 @@ class Folds(Stored):
             rows = np.flatnonzero(folds == fold)
             if len(rows):
                 columns = [
-                    presence(lists.take(rows), model.token[model.family == number])
+                    presence(marked(lists.take(rows)), model.token[model.family == number])
                     for number, lists in enumerate(families)
                 ]
                 parts.append(model.chances(sparse.hstack(columns, format="csr")))
@@ -101,3 +101,4 @@ class AttributeModel(Stored):
     values: list[str]
     folds: Folds
     thresholds: StoredArray  # (values,); infinite for a value that nobody gets
+    needed_families: list[int] = []  # a customer who lacks one of these gets no label

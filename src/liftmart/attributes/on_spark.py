@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from liftmart.arrays import Array
 from liftmart.attributes.fitting import Labelled
 from liftmart.attributes.models import AttributeModel
-from liftmart.attributes.thresholds import UNLABELLED, assign
+from liftmart.attributes.thresholds import UNLABELLED, assign, can_be_labelled
 from liftmart.errors import SpecError, nearest
 from liftmart.limits import MAX_LABEL_VALUES
 from liftmart.packing.columns import Table
@@ -25,7 +25,7 @@ SCORES_SCHEMA = (
 )
 MAX_EXAMPLES = 100_000
 MAX_EXAMPLE_TOKENS = 20_000_000
-MIN_EXAMPLES = 10  # of each of two values
+MIN_EXAMPLES = 10  # of each value
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class KnownLabels:
     @property
     def _rows(self) -> DataFrame:
         unit = self.table.id_text(self.table.resolve("customer_id", "labels"))
-        label = self.table.id_text(self.table.resolve(self.column, "labels"))
+        label = self.table.own_text(self.table.resolve(self.column, "labels"))
         rows = self.table.frame.select(unit.alias("customer_id"), label.alias("label"))
         return rows.where(F.col("label").isNotNull())
 
@@ -63,6 +63,12 @@ class KnownLabels:
                 f"labels: {self.column!r} has more than the limit of {MAX_LABEL_VALUES} values."
                 " Group them into bands."
             )
+        spellings: dict[str, str] = {}
+        for value in sorted(counts):
+            if (other := spellings.setdefault(value.casefold(), value)) != value:
+                raise SpecError(
+                    f"labels: {self.column!r} has both {other!r} and {value!r}. Spell them alike."
+                )
         if len(counts) != 2:
             return sorted(counts)
         is_yes_or_no = all(value.lower() in TRUTH for value in counts)
@@ -94,11 +100,17 @@ class Vectors:
         tokens = sum(f.select(F.sum(F.size("tokens"))).collect()[0][0] or 0 for f in found)
         drawn = drawn[: int(len(drawn) * min(1, MAX_EXAMPLE_TOKENS / max(tokens, 1)))]
         y = pc.index_in(drawn["label"], pa.array(values, pa.string())).to_numpy().astype(np.int64)
-        if (np.bincount(y) >= MIN_EXAMPLES).sum() < 2:
-            counts = dict(zip(values, np.bincount(y, minlength=len(values)).tolist(), strict=True))
+        counts = dict(zip(values, np.bincount(y, minlength=len(values)).tolist(), strict=True))
+        common = sum(count >= MIN_EXAMPLES for count in counts.values())
+        if common < 2:
             raise SpecError(
                 f"{key}: two values need {MIN_EXAMPLES} customers each who are known before as_of,"
                 f" and there are {counts}. Do the ids match those of the raw tables?"
+            )
+        if common < len(values) and key == "labels":  # it would drag down the mean recall
+            raise SpecError(
+                f"{key}: each value needs {MIN_EXAMPLES} customers who are known before as_of, and"
+                f" there are {counts}. Mend the rare values, group them, or make them null."
             )
         chosen = spark.createDataFrame(drawn.append_column("y", pa.array(y)))
         rows = self._joined(chosen, found).toArrow().sort_by("key").combine_chunks().to_batches()[0]
@@ -117,8 +129,10 @@ def _tokens(batch: pa.RecordBatch) -> tuple[Array, list[pa.Array]]:
 def _scored(model: AttributeModel, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     values = pa.array(model.values, pa.string())
     for batch in batches:
-        chances = model.folds.chances(*_tokens(batch))
-        label, (size, n_values) = assign(chances, model.thresholds), chances.shape
+        keys, families = _tokens(batch)
+        chances = model.folds.chances(keys, families)
+        label = assign(chances, model.thresholds, can_be_labelled(families, model.needed_families))
+        size, n_values = chances.shape
         scored = np.ones(size, int) if n_values == 2 else chances.argmax(axis=1)
         offsets = np.arange(size + 1, dtype=np.int32) * n_values
         yield pa.record_batch(

@@ -4,19 +4,34 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy.special import betaincinv
 
 from liftmart.arrays import Array
+from liftmart.attributes.vocabulary import lacks
 
 # Stricter than 5%, since the best of many cut-offs, and of several learners, is taken.
 RISK = 0.01
 UNLABELLED = -1
+ENOUGH_TO_VOUCH = 30
 
 
-def assign(chances: Array, thresholds: Array) -> Array:
+def needed_families(families: list[pa.Array]) -> list[int]:
+    """Those that so few held-out customers lack that nothing vouches for a label without them."""
+    return [i for i, lists in enumerate(families) if lacks(lists).sum() < ENOUGH_TO_VOUCH]
+
+
+def can_be_labelled(families: list[pa.Array], needed: list[int]) -> Array:
+    """Not a customer with no token at all, whose chances are only the model's intercept."""
+    lacking = np.array(list(map(lacks, families)))
+    return np.asarray(~lacking.all(axis=0) & ~lacking[needed].any(axis=0))
+
+
+def assign(chances: Array, thresholds: Array, eligible: Array | bool = True) -> Array:
     """Each customer's likeliest value, if it is likely enough."""
     likeliest = chances.argmax(axis=1)
-    return np.where(chances.max(axis=1) >= thresholds[likeliest], likeliest, UNLABELLED)
+    is_sure = chances.max(axis=1) >= thresholds[likeliest]
+    return np.where(is_sure & eligible, likeliest, UNLABELLED)
 
 
 def precision_bound(right: Array, given: Array) -> Array:
@@ -37,9 +52,11 @@ class Thresholds:
         return float(np.mean([row["recall"] for row in self.rows]))
 
 
-def choose_thresholds(chances: Array, y: Array, target: float) -> Thresholds:
+def choose_thresholds(
+    chances: Array, y: Array, target: float, eligible: Array | bool = True
+) -> Thresholds:
     """For each value, the lowest cut-off at which precision is surely at least the target."""
-    likeliest, rows = chances.argmax(axis=1), []
+    likeliest, rows = np.where(eligible, chances.argmax(axis=1), UNLABELLED), []
     for value in range(chances.shape[1]):
         scores, is_right = chances[likeliest == value, value], y[likeliest == value] == value
         order = np.argsort(-scores, kind="stable")

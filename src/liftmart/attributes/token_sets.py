@@ -21,14 +21,16 @@ from liftmart.spark.spool import PIECES_SCHEMA, Spool
 VECTORS_SCHEMA = "customer_id string, tokens array<bigint>"
 PART_LINES = 4_000_000
 BUFFER_LINES = 2_000_000
+MAX_SPOOLED_PARTS = 64  # the files would grow with the square of it
 
 Batches = Iterator[pa.RecordBatch]
 
 
 def token_sets(lines: DataFrame) -> DataFrame:
     """From `customer_id` and `token`, to the tokens' distinct hashes in ascending order."""
-    known, spool = lines.dropna(), Spool.of(lines.sparkSession)
+    known = lines.dropna()
     n_parts = 2 * (1 + known.count() // (2 * PART_LINES))
+    spool = Spool.of(lines.sparkSession) if n_parts <= MAX_SPOOLED_PARTS else Spool(by_file=False)
     hashed = known.select(
         "customer_id",
         F.xxhash64("token").alias("token"),

@@ -9,6 +9,18 @@ from scipy import sparse
 
 from liftmart.arrays import Array
 
+NOTHING = 0  # the token of a customer who has no other in a family
+
+
+def lacks(lists: pa.Array) -> Array:
+    return np.asarray(pc.list_value_length(lists).fill_null(0).to_numpy() == 0)
+
+
+def marked(lists: pa.Array) -> pa.Array:
+    """With NOTHING in each empty list, so that a model can learn what having none means."""
+    empty = lacks(lists)
+    return pc.if_else(empty, pa.scalar([NOTHING], lists.type), lists) if empty.any() else lists
+
 
 def presence(lists: pa.Array, vocabulary: Array) -> sparse.csr_array:
     """(customers, tokens) ones. The vocabulary is sorted, and other tokens are left out."""
@@ -40,6 +52,7 @@ class Examples:
 
     @classmethod
     def of(cls, families: list[pa.Array], y: Array, n_values: int) -> "Examples":
+        families = list(map(marked, families))
         seen = [np.sort(pc.unique(pc.list_flatten(lists)).to_numpy()) for lists in families]
         x = sparse.hstack(list(map(presence, families, seen)), format="csr")
         family = np.repeat(np.arange(len(seen)), list(map(len, seen)))

@@ -70,12 +70,16 @@ class Table:
             value = F.when(~F.isnan(value), value)
         return F.nullif(F.trim(value.cast("string")), F.lit(""))
 
-    def id_text(self, name: str) -> Column:
-        """As the staging models spell it: an id that went through pandas is 17850, not 17850.0."""
-        if not isinstance(self.types[name], T.FloatType | T.DoubleType):
+    def own_text(self, name: str) -> Column:
+        """Text as it is, and a whole number that went through pandas as 17850, not 17850.0."""
+        if not isinstance(self.types[name], T.FractionalType):
             return self.text(name)
         whole = column(name).try_cast("decimal(38,0)").cast("string")
         return F.when(column(name) % 1 == 0, whole).otherwise(self.text(name))
+
+    def id_text(self, name: str) -> Column:
+        """As the staging models spell a customer_id."""
+        return F.regexp_replace(self.own_text(name), "^([0-9]+)[.]0+$", "$1")
 
     def content_hash(self) -> Column:
         """A hash of the whole row. Hashing skips nulls, so each column also says if it is one."""
