@@ -1,4 +1,5 @@
-# One image for dbt and for Spark's executors on Kubernetes.
+# One image for dbt and for Spark's executors on Kubernetes. It has no connector for S3, GCS or
+# HDFS, so give it a mounted file: path, or add one.
 FROM python:3.11-slim-bookworm
 
 RUN apt-get update \

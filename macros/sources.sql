@@ -17,6 +17,10 @@
 {% macro raw_relation(table) %}
     {%- set declared = source('liftmart', table) -%}
     {%- set place = liftmart.project().relation(declared.identifier, declared.schema) if execute else table -%}
+    {%- if var('liftmart_source_schema', none) and not var('liftmart_' ~ table, none) -%}
+        {#- A model that merely has the same name must not stand in for that schema's table. -#}
+        {{ return(place) }}
+    {%- endif -%}
     {{ return(liftmart.named_relation(var('liftmart_' ~ table, table), place)) }}
 {% endmacro %}
 
@@ -55,6 +59,13 @@
         {#- Spark would read the number 20170701 as seconds since 1970, and the text as a year. -#}
         case when cast({{ column }} as string) like '%-%-%' then try_cast(cast({{ column }} as string) as timestamp) end
     {%- endif -%}
+{%- endmacro %}
+
+
+{#- 17850.00, as a decimal or as text, must match 17850 too. -#}
+{% macro customer_id(table) -%}
+    {%- set text = liftmart.typed(table, 'customer_id', 'string') -%}
+    if(contains({{ text }}, '.0'), regexp_replace({{ text }}, '^([0-9]+)[.]0+$', '$1'), {{ text }})
 {%- endmacro %}
 
 
@@ -123,7 +134,7 @@
     {%- for name in liftmart.project().populations %}
         {%- set table = liftmart.readable(liftmart.named_relation(name), ['customer_id']) %}
         union all
-        select {{ liftmart.literal(name) }}, {{ liftmart.typed(table, 'customer_id', 'string') }}
+        select {{ liftmart.literal(name) }}, {{ liftmart.customer_id(table) }}
         from {{ table['from'] }}
     {%- endfor %}
 {%- endmacro %}

@@ -11,5 +11,5 @@ def model(dbt: Any, session: SparkSession) -> None:
     dbt.ref("liftmart_htt")
     dbt.ref("liftmart_runs")
     plan, att = dbt.ref("liftmart_plan"), dbt.ref("liftmart_att")
-    metrics = dbt.ref("liftmart_attribute_metrics")
-    return verdict(Catalog(session, dbt.this.schema), plan, att, metrics)
+    metrics, lateness = dbt.ref("liftmart_attribute_metrics"), dbt.ref("liftmart_lateness")
+    return verdict(Catalog(session, dbt.this.schema), plan, att, metrics, lateness)

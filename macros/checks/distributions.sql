@@ -17,7 +17,7 @@
     One row for each feature in both snapshots.
     A shift is relative to the reference's value, or to a tenth of its spread if that is larger.
     A fill value is one that at least 20% of rows hold. PSI uses the reference's deciles as bins,
-    with one more for nulls, and floors an empty bin's share at 1e-6.
+    with one for nulls and one for each value that fills a whole decile, and floors an empty bin's share at 1e-6.
 -#}
 {% macro drift(reference, current) -%}
     with both_sides as (
@@ -52,7 +52,11 @@
             summaries.*,
             greatest(sum(n_old) / old_rows, 1e-6) as old_share,
             greatest(sum(n_new) / new_rows, 1e-6) as new_share,
-            if(value is null, -1, size(filter(array_distinct(old_deciles), edge -> edge < value))) as bin
+            if(
+                value is null,
+                -1,
+                size(filter(old_deciles, (edge, i) -> edge < value or (edge = value and edge = get(old_deciles, i + 1))))
+            ) as bin
         from counts
         inner join summaries on counts.feature = summaries.feature
         group by

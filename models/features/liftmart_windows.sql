@@ -11,7 +11,7 @@ closing_times as (
         occurred_on,
         unix_seconds(last_at) % 86400 as closed_at
     from days
-    where source_name = 'transactions' and occurred_on is not null
+    where source_name = 'transactions' and n_rows > n_left_out
 ),
 
 extent as (

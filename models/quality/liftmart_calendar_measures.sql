@@ -7,11 +7,30 @@ days as ({{ liftmart.this_run('liftmart_days') }} and source_name = 'transaction
 
 windows as ({{ liftmart.this_run('liftmart_windows') }} and period = 'main'),
 
+lateness as ({{ liftmart.this_run('liftmart_lateness') }}),
+
+usable_days as (
+    select
+        occurred_on,
+        n_rows - n_left_out as n_rows
+    from days
+),
+
+-- A short history is no gap, nor is a horizon past the end of the data: each is said elsewhere.
+span as (
+    select
+        least(windows.as_of, greatest(windows.lookback_start, windows.data_start)) as first_day,
+        least(
+            date_sub(windows.outcome_end, 1),
+            if(run.kind = 'event', windows.data_complete_through, null)
+        ) as last_day
+    from windows
+    cross join run
+),
+
 calendar as (
     {{ liftmart.calendar(
-        'days',
-        '(select greatest(lookback_start, data_start) from windows)',
-        '(select least(date_sub(outcome_end, 1), data_complete_through) from windows)'
+        'usable_days', '(select first_day from span)', '(select last_day from span)'
     ) }}
 ),
 
@@ -30,44 +49,7 @@ open_days as (
 
 gaps as ({{ liftmart.gaps('open_days') }}),
 
-changes as ({{ liftmart.volume_changes('open_days') }}),
-
-latest as (
-    select
-        run.started_at,
-        max(days.last_at) as last_at,
-        max(days.occurred_on) as last_day,
-        7 - count_if(datediff(run.started_at, days.occurred_on) between 1 and 7) as n_missing,
-        -- Nobody is waiting for more of a historical extract.
-        run.data_complete_through is null
-        and datediff(run.started_at, max(days.occurred_on)) <= 30 as is_live
-    from days
-    cross join run
-    group by run.started_at, run.data_complete_through
-),
-
-timeliness as (
-    select
-        is_live,
-        inline(array(
-            (
-                'yesterday_loaded',
-                cast({{ liftmart.hours_awaited('last_day', 'started_at') }} as double),
-                format_string('The last day with transactions is %s.', string(last_day))
-            ),
-            (
-                'stream_lag',
-                cast({{ liftmart.minutes_behind('last_at', 'started_at') }} as double),
-                format_string('The last transaction was at %s UTC.', string(last_at))
-            ),
-            (
-                'recent_partitions',
-                cast(n_missing as double),
-                format_string('%d of the last 7 days have no transactions.', n_missing)
-            )
-        )) as (check_name, observed, message)
-    from latest
-)
+changes as ({{ liftmart.volume_changes('open_days') }})
 
 select
     'transaction_gap' as check_name,
@@ -77,7 +59,8 @@ select
         concat(
             'There are no transactions for ', max(n_days), ' days running, from ',
             max_by(first_day, (n_days, first_day)), ' to ', max_by(last_day, (n_days, first_day)),
-            '. If the business was closed, list those days in seeds/liftmart_closures.csv.'
+            ', or none with a customer and an amount. If the business was closed, list those days',
+            ' in seeds/liftmart_closures.csv.'
         ),
         'Every day has transactions.'
     ) as message
@@ -100,6 +83,6 @@ union all
 select
     check_name,
     'transactions' as subject,
-    if(is_live, observed, null) as observed,
-    if(is_live, message, 'The data is a historical extract.') as message
-from timeliness
+    observed,
+    message
+from lateness

@@ -8,6 +8,8 @@ measures as (
     union all
     {{ liftmart.this_run('liftmart_calendar_measures') }}
     union all
+    {{ liftmart.this_run('liftmart_id_measures') }}
+    union all
     {{ liftmart.this_run('liftmart_unit_measures') }}
 ),
 
@@ -15,13 +17,11 @@ judged as (
     select
         settings.check_name,
         settings.warn_above,
+        settings.fail_above,
         settings.severity,
         measures.observed,
         coalesce(measures.subject, run.analysis_name) as subject,
-        coalesce(measures.message, 'There is nothing to measure in this run.') as message,
-        -- A blocking check without a second threshold fails at its first.
-        coalesce(settings.fail_above, if(settings.severity = 'block', settings.warn_above, null))
-            as fail_above
+        coalesce(measures.message, 'There is nothing to measure in this run.') as message
     from settings
     cross join run
     left join measures on settings.check_name = measures.check_name
@@ -32,12 +32,7 @@ select
     subject,
     observed,
     if(observed > fail_above, fail_above, warn_above) as threshold,
-    case
-        when severity = 'off' or observed is null then 'skipped'
-        when observed > fail_above then 'fail'
-        when observed > warn_above then 'warn'
-        else 'pass'
-    end as status,
+    {{ liftmart.check_status() }} as status,
     severity = 'block' as is_blocking,
     message
 from judged

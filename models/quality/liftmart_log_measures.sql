@@ -16,6 +16,7 @@ logs as (
         sum(n_without_customer) as n_without_customer,
         sum(if(occurred_on is null, n_rows, 0)) as n_without_time,
         sum(n_without_value) as n_without_value,
+        sum(n_without_profit) as n_without_profit,
         sum(n_left_out) as n_left_out,
         sum(n_failed_casts) as n_failed_casts,
         sum(n_negative) as n_negative,
@@ -69,7 +70,7 @@ per_log as (
                     + greatest(datediff(logs.first_day, windows.as_of), 0) as double
                 ),
                 format_string(
-                    'Events run from %s to %s; the action window is %s to %s.',
+                    'Events run from %s to %s; they are needed for as_of, %s, and through %s.',
                     string(logs.first_day), string(logs.last_day),
                     string(windows.as_of), string(date_sub(windows.outcome_start, 1))
                 )
@@ -142,7 +143,18 @@ per_customers as (
 )
 
 select * from per_log
-where check_name != 'events_cover_window' or (select max(kind) from run) = 'event'
+where
+    check_name != 'events_cover_window'
+    or (select bool_or(kind = 'event' or array_contains(families.source, 'events')) from run)
+union all
+select
+    'rows_left_out' as check_name,
+    'transactions.profit' as subject,
+    logs.n_without_profit as observed,
+    format_string('%,d lines have no profit, and add none.', logs.n_without_profit) as message
+from logs
+inner join run on get_json_object(run.spec, '$.outcomes') like '%profit%'
+where logs.source_name = 'transactions'
 union all
 select * from per_customers
 union all

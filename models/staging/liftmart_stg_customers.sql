@@ -2,7 +2,7 @@
 {% set raw = liftmart.readable(liftmart.raw_relation('customers'), ['customer_id']) %}
 
 select
-    {{ liftmart.typed(raw, 'customer_id', 'string') }} as customer_id,
+    {{ liftmart.customer_id(raw) }} as customer_id,
     {{ liftmart.typed(raw, 'valid_from', 'timestamp') }} as valid_from,
     {{ 'valid_from' in raw.columns }} as is_dated,
     {{ liftmart.text_map(raw, liftmart.attribute_names(raw)) }} as attributes,

@@ -5,7 +5,7 @@
 
 with typed as (
     select
-        {{ liftmart.typed(raw, 'customer_id', 'string') }} as customer_id,
+        {{ liftmart.customer_id(raw) }} as customer_id,
         {{ liftmart.typed(raw, 'occurred_at', 'timestamp') }} as occurred_at,
         {{ liftmart.typed(raw, 'event_name', 'string') }} as event_name,
         {{ liftmart.text_map(raw, liftmart.project().label_columns) }} as labels,

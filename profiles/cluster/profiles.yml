@@ -10,7 +10,7 @@ liftmart:
         spark.master: "{{ env_var('LIFTMART_MASTER') }}"
         # Storage that every executor sees: a mount as file:/..., or s3a://, hdfs:// or gs://.
         spark.sql.warehouse.dir: "{{ env_var('LIFTMART_WAREHOUSE') }}"
-        # Empty keeps a Derby metastore in the folder from which dbt is run.
+        # Empty keeps a Derby metastore in the project's folder.
         spark.hadoop.hive.metastore.uris: "{{ env_var('LIFTMART_METASTORE', '') }}"
         spark.driver.memory: 4g
         spark.executor.memory: "{{ env_var('LIFTMART_EXECUTOR_MEMORY', '8g') }}"

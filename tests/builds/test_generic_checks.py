@@ -5,13 +5,13 @@ import yaml
 GOOD = """{{ config(materialized='table') }}
 select
     id, id % 2 as part, id as amount, string(id) as text, id / 1000 as score,
-    if(id % 2 = 0, 0, id) as filled,
+    if(id % 2 = 0, 0, id) as filled, int(id % 20 > 0) as flag,
     timestampadd(hour, -id, timestamp '2024-06-01 11:50:00') as at
 from range(1, 1000)"""
 BAD = """{{ config(materialized='table') }}
 select
     nullif(id % 10, 0) as id, 1 as part, -id as amount, 'n/a' as text, 2.0 as score,
-    if(id % 2 = 0, -1, id) as filled,
+    if(id % 2 = 0, -1, id) as filled, id % 2 as flag,
     timestampadd(day, -if(id < 500, 3, 30), timestamp '2024-06-01 11:50:00') as at
 from range(1, 1000)"""
 NOW = {"now": "timestamp '2024-06-01 12:00:00'"}
@@ -55,9 +55,11 @@ def test_each_check_passes_and_fails(new_project):
         }
 
     models = [tests("good", CHECKS), tests("bad", CHECKS), tests("drifted", ["psi"])]
+    mostly_ones = {"name": "flag_psi", "arguments": {"column_name": "flag"} | REFERENCE}
+    models[1]["data_tests"].append({"liftmart.psi": mostly_ones})
     project.write("models/checks.yml", yaml.safe_dump({"models": models}))
     statuses = project.dbt("build", "--select", "package:effects").statuses
     assert {
         check: (statuses[f"good_{check}"], statuses[f"bad_{check}"]) for check in CHECKS
     } == dict.fromkeys(CHECKS, ("pass", "fail"))
-    assert statuses["drifted_psi"] == "warn"
+    assert (statuses["drifted_psi"], statuses["flag_psi"]) == ("warn", "fail")

@@ -54,6 +54,17 @@ def test_a_failed_or_repeated_load_leaves_the_table(project):
     assert project.rows("select count(*), min(customer_id) from members") == [(3000, "00000")]
 
 
+def test_a_file_is_not_appended_twice_by_way_of_a_folder(project):
+    first, second = (project.write(f"months/{n}.csv", f"customer_id\n{n}\n") for n in (1, 2))
+    project.liftmart("load", "visits", first.parent)
+    project.write("months/3.csv", "customer_id\n3\n")
+    for again, name in ((second, "2.csv"), (first.parent, "1.csv")):
+        with pytest.raises(DataError, match=f"{name} is already loaded"):
+            project.liftmart("load", "visits", again, "--append")
+    project.liftmart("load", "visits", first.with_name("3.csv"), "--append")
+    assert project.catalog.read("visits").count() == 3
+
+
 def test_unsound_analyses_hold_back_no_other_under_dbt_run(project):
     project.write(
         "models/doubled.sql", "select * from tables.members union all select * from tables.members"
@@ -172,3 +183,7 @@ def test_withdrawing_shows_the_run_before_and_pruning_keeps_the_averages(project
     project.liftmart("prune")
     assert project.rows("select distinct run_id from htt_history") == [(shown,)] != [(bad,)]
     assert project.rows("select count(*) from att_history") == [(2,)]
+    # A new threshold, like an upgrade, gives the same spec and rows another id.
+    project.write("seeds/liftmart_checks.csv", "check_name,warn_above\nnull_keys,0.5\n")
+    assert project.dbt("run", "--select", "liftmart_plan").success
+    assert project.rows("select run_id, is_pending from liftmart_plan") == [(bad, False)]

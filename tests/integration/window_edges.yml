@@ -18,10 +18,11 @@ unit_tests:
       - input: ref('liftmart_days')
         format: csv
         rows: |
-          run_id,source_name,occurred_on,last_at
-          this_run,transactions,2017-01-01,2017-01-01 21:00:00
-          this_run,transactions,2017-12-30,2017-12-30 21:00:00
-          this_run,transactions,2017-12-31,2017-12-31 11:00:00
+          run_id,source_name,occurred_on,last_at,n_rows,n_left_out
+          this_run,transactions,2017-01-01,2017-01-01 21:00:00,5,1
+          this_run,transactions,2017-12-30,2017-12-30 21:00:00,5,1
+          this_run,transactions,2017-12-31,2017-12-31 11:00:00,5,1
+          this_run,transactions,2018-01-31,2018-01-31 21:00:00,5,5
     expect:
       format: csv
       rows: |

@@ -224,6 +224,47 @@ def test_amounts_as_text_are_refused_and_not_left_unadjusted(spark, customers):
         liftmart.estimate(spark.createDataFrame(customers.astype({"a": str})), SPEC)
 
 
+def layout_for(frame, **keys):
+    return table_layout(Table(frame), TableSpec.model_validate(SPEC | {"table": "t"} | keys))
+
+
+def test_numbers_and_dates_as_text_are_doubted_but_ids_and_names_are_not(spark):
+    texts = {
+        "income": "string(50000 + id)",
+        "seen": "string(timestamp(id * 9999))",
+        "account_id": "string(50000 + id)",
+        "name": "concat('person ', id)",
+    }
+    frame = spark.range(200).selectExpr(
+        "id as y", "id % 2 as d", *(f"{value} as {name}" for name, value in texts.items())
+    )
+    doubts = layout_for(frame).study.comparisons[0].doubts
+    assert [doubt.split("'")[1] for doubt in doubts] == ["income", "seen"]
+    with pytest.raises(liftmart.SpecError, match="'paid' holds amounts as text"):
+        layout_for(frame.withColumn("paid", F.expr("concat('$', format_number(y * 99.5, 2))")))
+
+
+def test_a_wildcard_ignores_spacing_but_not_where_words_end(spark):
+    names = ["y", "d", "post_spend", "Post Orders", "PostVisits", "postcode"]
+    frame = spark.createDataFrame([], ", ".join(f"`{name}` int" for name in names))
+    assert layout_for(frame, exclude_features=["post_*"]).study.features == ["postcode"]
+
+
+def test_a_control_value_neither_inverts_a_flag_nor_merges_arms(spark):
+    frame = spark.range(30).selectExpr(
+        "id as y", "id % 2 as d", "1 + id % 3 as tier", "substr('NTF', 1 + id % 3, 1) as arm"
+    )
+    with pytest.raises(liftmart.SpecError, match="those with 'd' its controls"):
+        layout_for(frame, treatment_column=["tier", "d"], control_value=1)
+    study = layout_for(frame, treatment_column="arm", control_value="N").study
+    assert [comparison.action for comparison in study.comparisons] == ["F", "T"]
+
+
+def test_ids_are_spelled_alike_whatever_their_type(spark):
+    table = Table(spark.sql("select 12345678d a, 12345678.00bd b, '12345678.0' c, '007' d"))
+    assert table.frame.select(*map(table.id_text, "abcd")).first() == (*["12345678"] * 3, "007")
+
+
 def test_an_empty_table_is_not_estimable(spark, customers):
     assert (
         headline(liftmart.estimate(spark.createDataFrame(customers).limit(0), SPEC))["status"]

@@ -175,6 +175,7 @@ class _Reporter:
         closest = self.balance.largest(self.balance.outcome_correlations(outcome, variance))
         doubts = status.doubts_about_comparison(self.study, self.result.overlap, self.balance)
         doubts += status.doubts_about_outcome(headline, found.facts, closest)
+        doubts += self.study.outcomes[outcome].doubts
         rows = []
         for method in methods:
             estimate = found.estimates.get(method)

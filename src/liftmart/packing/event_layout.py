@@ -1,6 +1,7 @@
 """The layout of an event spec's study, from the tables that the SQL models built."""
 
 from dataclasses import dataclass
+from datetime import date
 
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
@@ -9,18 +10,14 @@ from liftmart.errors import SpecError
 from liftmart.limits import MAX_ACTIONS, MAX_FEATURES, MAX_SEGMENTS
 from liftmart.packing import survey
 from liftmart.packing.columns import Table
+from liftmart.packing.event_outcomes import event_outcome, outcome_names
 from liftmart.packing.layout import Layout
-from liftmart.passes.study import Comparison, Outcome, Study
+from liftmart.passes.study import Comparison, Study
 from liftmart.spec.analyses import EventSpec
 
 ATTRIBUTE = "attribute:"
 WINDOW_COUNTS = ["window_orders", "window_lines"]
 MAX_CATEGORY_FEATURES = 2_000
-
-
-def outcome_names(spec: EventSpec) -> dict[str, int]:
-    """Each outcome's name and horizon."""
-    return {f"{kind}_{days}d": days for kind in spec.outcomes for days in spec.horizon_days}
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ class EventTables:
         return self._with_predicted(joined.select(*kept, *outcomes, *self._attributes()))
 
 
-def event_layout(tables: EventTables, actions: list[Row], window: Row) -> Layout:
+def event_layout(tables: EventTables, actions: list[Row], window: Row, days: list[Row]) -> Layout:
     spec, table = tables.spec, tables.attributes()
     if not actions:
         raise SpecError(
@@ -81,10 +78,17 @@ def event_layout(tables: EventTables, actions: list[Row], window: Row) -> Layout
     if cluster:
         survey.check_cluster_sizes(table, cluster, n_rows)
     names = [name for name in table.types if name not in ("customer_id", cluster)]
+    later = _dated_later(table, names, window["as_of"])
+    names = [name for name in names if name not in later]
     numbers = survey.number_columns(table, [name for name in names if table.is_number(name)])
     texts, doubts = survey.text_columns(
         table, [name for name in names if table.is_text(name)], n_rows
     )
+    doubts += [
+        f"The column {name.removeprefix(ATTRIBUTE)!r} of customers has dates from as_of on, so it"
+        " is not adjusted for. List it in exclude_features, with any that can follow the action."
+        for name in later
+    ]
     dense = survey.feature_names(numbers, texts)
     sparse = _sparse_keys(tables.features, MAX_FEATURES - len(dense) - len(WINDOW_COUNTS))
     survey.check_feature_count(len(dense) + len(sparse) + len(WINDOW_COUNTS))
@@ -93,11 +97,13 @@ def event_layout(tables: EventTables, actions: list[Row], window: Row) -> Layout
     chosen = own[:MAX_SEGMENTS]
     if spec.segments is not None and not is_placebo:
         chosen = [table.resolve(ATTRIBUTE + name, "segments") for name in spec.segments]
+        for name in set(chosen) & set(later):
+            raise SpecError(f"segments: {name.removeprefix(ATTRIBUTE)!r} has dates from as_of on.")
     segments = survey.segment_columns(table, [] if is_placebo else chosen, n_rows)
 
     outcomes = [
-        Outcome(name=name, unavailable=_unavailable(window, days, n_rows))
-        for name, days in outcome_names(spec).items()
+        event_outcome(name, horizon, window, days, n_rows)
+        for name, horizon in outcome_names(spec).items()
     ]
     comparisons, arms = [], []
     for action in actions:
@@ -140,6 +146,14 @@ def event_layout(tables: EventTables, actions: list[Row], window: Row) -> Layout
     )
 
 
+def _dated_later(table: Table, names: list[str], as_of: date) -> list[str]:
+    """Columns such as the day of the last order, or of joining, which give the future away."""
+    times = [name for name in names if table.is_time(name)]
+    first_day = (as_of - date(1970, 1, 1)).days
+    found = survey.aggregate(table, [F.bool_or(table.number(name) >= first_day) for name in times])
+    return [name for name, is_later in zip(times, found, strict=True) if is_later]
+
+
 def _sparse_keys(features: DataFrame, room: int) -> list[str]:
     """Every behavioural feature, then the categories and events that most customers have."""
     keys = features.select(F.explode(F.map_keys("features")).alias("key")).groupBy("key").count()
@@ -150,16 +164,3 @@ def _sparse_keys(features: DataFrame, room: int) -> list[str]:
     return sorted(
         row["key"] for row in rows[: max(needed, min(room, needed + MAX_CATEGORY_FEATURES))]
     )
-
-
-def _unavailable(window: Row, horizon: int, n_rows: int) -> str | None:
-    if not n_rows:
-        return f"No customer is known before {window['as_of']}."
-    last_day = window["outcome_start"].toordinal() + horizon - 1
-    if last_day > window["data_complete_through"].toordinal():
-        return (
-            f"The {horizon}-day horizon runs to {window['as_of'].fromordinal(last_day)},"
-            " past the end"
-            f" of the data on {window['data_complete_through']}."
-        )
-    return None

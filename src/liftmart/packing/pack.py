@@ -44,7 +44,7 @@ def select_columns(
     """Just what `encode` needs, under names that are safe whatever the user's were."""
     study = layout.study
     if layout.id_column:
-        unit = table.text(layout.id_column)
+        unit = table.own_text(layout.id_column)
     else:
         # Identical rows are interchangeable, so numbering them in any order gives the same table.
         content = table.content_hash()

@@ -16,7 +16,7 @@ from liftmart.limits import MAX_CLUSTER_ROWS, MAX_FEATURES
 from liftmart.packing.columns import Table
 from liftmart.packing.layout import MISSING, OTHER, NumberColumn, SegmentColumn, TextColumn
 from liftmart.passes.study import Segment
-from liftmart.text import quoted
+from liftmart.text import ID_NAME, quoted
 
 MAX_LEVELS = 300
 LEVELS_IN_ALL = 1_500
@@ -27,13 +27,18 @@ FAR_FROM_ZERO = 1_000  # in ranges
 AGGREGATES_AT_ONCE = 32
 MAX_QUERIES = 32
 HEAD_ROWS = 200
-AMOUNT = re.compile(r"-?[0-9]+[.,][0-9]+")
+AMOUNT = re.compile(r"-?[$€£¥]?([0-9]{1,3}([,.][0-9]{3})+|[0-9]+)[.,][0-9]+|-?[$€£¥][0-9]+")
+COUNT_OR_DATE = re.compile(r"-?[1-9][0-9]{0,8}|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
 
 
 @dataclass(frozen=True)
 class ValueCounts:
     commonest: list[tuple[str, int]]  # null is MISSING
     distinct: int
+
+    def mostly(self, pattern: re.Pattern[str]) -> bool:
+        matches = sum(bool(pattern.fullmatch(value)) for value, _ in self.commonest)
+        return matches > len(self.commonest) / 2
 
 
 def aggregate(table: Table, measures: list[Column]) -> list[Any]:
@@ -108,18 +113,20 @@ def text_columns(table: Table, names: list[str], n_rows: int) -> tuple[list[Text
         common = {v: n for v, n in counts.commonest if n >= MIN_LEVEL_ROWS and v != OTHER}
         pooled = n_rows - sum(common.values())
         columns.append(TextColumn(name=name, levels=[*common, *([OTHER] if pooled else [])]))
-        amounts = sum(bool(AMOUNT.fullmatch(value)) for value, _ in counts.commonest)
-        if pooled > POOLED_CAUTION * n_rows and amounts > len(counts.commonest) / 2:
+        if pooled > POOLED_CAUTION * n_rows and counts.mostly(AMOUNT):
             raise SpecError(
                 f"the feature {name!r} holds amounts as text, which can't be adjusted for. Cast it"
                 " to a number."
             )
-        is_label = counts.distinct > 0.95 * n_rows  # a name or an id says nothing about anyone else
+        # A name or an id says nothing about anyone else.
+        is_label = counts.distinct > 0.95 * n_rows and (
+            ID_NAME.fullmatch(name.rpartition(":")[2]) or not counts.mostly(COUNT_OR_DATE)
+        )
         if pooled > POOLED_CAUTION * n_rows and not is_label:
             doubts.append(
                 f"The feature {name!r} has {counts.distinct:,} values, too many to adjust for:"
-                f" {pooled / n_rows:.0%} of rows were pooled as {OTHER}. Group its values, or make"
-                " it the cluster_column."
+                f" {pooled / n_rows:.0%} of rows were pooled as {OTHER}. Group its values, cast it"
+                " if it holds numbers or dates, or make it the cluster_column."
             )
     return columns, doubts
 

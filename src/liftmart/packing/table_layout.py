@@ -1,5 +1,7 @@
 """The layout of a table spec's study."""
 
+from collections.abc import Iterable
+
 from pyspark.sql import functions as F
 
 from liftmart.errors import SpecError, nearest
@@ -42,6 +44,7 @@ def table_layout(whole: Table, spec: TableSpec) -> Layout:
         Treatment(column=name, codes=None if name in binary else _codes(name, counts[name], spec))
         for name in roles.treatments
     ]
+    _check_no_flag_is_inverted(treatments, spec)
     actions = [
         (name, (j, code))
         for j, t in enumerate(treatments)
@@ -144,6 +147,22 @@ def _plain(value: object) -> str:
     return whole if point and whole.lstrip("-").isdigit() and not decimals.strip("0") else text
 
 
+def _is_yes_or_no(values: Iterable[str]) -> bool:
+    """N, T and F together are the initials of three arms."""
+    plain = set(map(_plain, values))
+    return plain <= TRUTH.keys() and not (plain & {"y", "n"} and plain & {"t", "f"})
+
+
+def _check_no_flag_is_inverted(treatments: list[Treatment], spec: TableSpec) -> None:
+    """A control_value of 1 that is meant for a column of tiers would turn a flag's effect round."""
+    flags = [t.column for t in treatments if _is_yes_or_no(t.codes or {})]
+    if TRUTH.get(_plain(spec.control_value)) and 0 < len(flags) < len(treatments):
+        raise SpecError(
+            f"control_value: {spec.control_value!r} would make those with {flags[0]!r} its"
+            " controls. Put that column in an analysis of its own."
+        )
+
+
 def _codes(name: str, counts: survey.ValueCounts, spec: TableSpec) -> dict[str, int]:
     if counts.distinct > MAX_TREATMENT_VALUES:
         raise SpecError(
@@ -152,7 +171,7 @@ def _codes(name: str, counts: survey.ValueCounts, spec: TableSpec) -> dict[str, 
         )
     values = sorted(value for value, _ in counts.commonest if value != MISSING)
     control = None if spec.control_value is None else _plain(spec.control_value)
-    if all(_plain(value) in TRUTH for value in values) and (control is None or control in TRUTH):
+    if _is_yes_or_no(values) and (control is None or control in TRUTH):
         return {value: TRUTH[_plain(value)] ^ TRUTH[control or "0"] for value in values}
     if control is None:
         raise SpecError(

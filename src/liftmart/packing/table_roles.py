@@ -41,11 +41,11 @@ def table_roles(table: Table, spec: TableSpec) -> Roles:
     if spec.features is None:
         features = [name for name in table.types if name != cluster]
     else:
-        features = _matching(table, spec.features, "features")
+        features = matching(table, spec.features, "features")
         for name in spec.features:
             if "*" not in name and table.resolve(name, "features") in taken:
                 raise SpecError(f"features: {name!r} is the id, a target or a treatment.")
-    excluded = {*taken, *_matching(table, spec.exclude_features, "exclude_features")}
+    excluded = {*taken, *matching(table, spec.exclude_features, "exclude_features")}
     # A segment that is not adjusted for could confound the effects within it.
     features = sorted({name for name in features if name not in excluded} | set(segments))
     check_feature_count(len(features))
@@ -58,14 +58,22 @@ def table_roles(table: Table, spec: TableSpec) -> Roles:
     return Roles(unit, cluster, outcomes, treatments, features, segments)
 
 
-def _matching(table: Table, patterns: list[str], key: str) -> list[str]:
+def _in_words(name: str) -> str:
+    """Makes "Post Orders" and "PostOrders" into post_orders, and leaves postcode as it is."""
+    return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def _fits(name: str, pattern: str) -> bool:
+    return any(
+        re.fullmatch(".*".join(map(re.escape, re.split(r"\*+", spell(pattern)))), spell(name))
+        for spell in (str.lower, _in_words)
+    )
+
+
+def matching(table: Table, patterns: list[str], key: str) -> list[str]:
     names = []
     for pattern in patterns:
-        wildcard = re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))), re.IGNORECASE)
-        matches = (
-            [name for name in table.types if wildcard.fullmatch(name)] if "*" in pattern else []
-        )
-        names += (
-            matches if matches and pattern not in table.types else [table.resolve(pattern, key)]
-        )
+        is_wild = "*" in pattern and pattern not in table.types
+        matches = [name for name in table.types if _fits(name, pattern)] if is_wild else []
+        names += matches or [table.resolve(pattern, key)]
     return names

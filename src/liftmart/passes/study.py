@@ -24,6 +24,7 @@ class Comparison(Stored):
 class Outcome(Stored):
     name: str
     unavailable: str | None = None  # why it can't be estimated
+    doubts: list[str] = []
 
 
 class Segment(Stored):

@@ -23,14 +23,14 @@ OPTIONS = {"compression": "none", "parquet.enable.dictionary": "false", "maxReco
 
 def write_blocks(frame: DataFrame, location: str) -> None:
     """Into a folder that does not exist yet."""
-    spark, writer = frame.sparkSession, frame.write.options(**OPTIONS).mode("append")
+    spark, writer = frame.sparkSession, frame.write.options(**OPTIONS)
     context = getattr(spark, "_sc", None)  # absent over Spark Connect
     if context is None or not Spool.of(spark).by_file or not location.startswith("file:"):
-        return writer.parquet(location)
+        return writer.parquet(location, "overwrite")
     os.makedirs(folder := storage.resolve(location)[1])
     context.setLocalProperty(FOLDER, folder)
     try:
-        writer.parquet(location)
+        writer.parquet(location, "append")
     finally:
         context.setLocalProperty(FOLDER, None)
 

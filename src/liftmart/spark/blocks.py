@@ -149,10 +149,10 @@ class SparkBlocks:
         self, work: Callable[[Iterator[Block]], Batches], schema: str | StructType
     ) -> DataFrame:
         """Each task's blocks in, rows out."""
-        sources = self._sources
+        sources, tasks = self._sources, self._tasks
         if sources is None:
-            return self._joined.mapInArrow(lambda batches: work(_from_batches(batches)), schema)
-        tasks = self._tasks
+            few = self._joined.coalesce(tasks)
+            return few.mapInArrow(lambda batches: work(_from_batches(batches)), schema)
 
         def read_own_files(batches: Batches) -> Batches:
             numbers = [number for batch in batches for number in batch["id"].to_pylist()]
@@ -171,8 +171,8 @@ class SparkBlocks:
             with _blas().limit(limits=1):  # on small matrices more threads only spin
                 return self._on_driver.total(question)
         sums = self.map(lambda blocks: _summed(map(question, blocks)), VALUES_SCHEMA)
-        tasks = self._tasks if self._sources else self._n_blocks
-        while tasks > RESULTS_TO_DRIVER:  # add up on the executors, so the driver gets only a few
+        tasks = self._tasks
+        while tasks > 1 and self._tasks > RESULTS_TO_DRIVER:  # add up on the executors
             tasks = math.ceil(tasks / FAN_IN)
             dealt = sums.withColumn("task", F.spark_partition_id() % tasks).repartitionById(
                 tasks, "task"

@@ -111,6 +111,9 @@ class EventSpec(Analysis):
     features: list[Name] = Field(
         [], description="Predicted attributes to adjust for as well.", exclude_if=not_
     )
+    exclude_features: list[Name] = Field(
+        [], description="Columns of customers not to adjust for; * is a wildcard.", exclude_if=not_
+    )
 
     @field_validator("actions")
     @classmethod

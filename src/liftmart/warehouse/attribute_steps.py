@@ -108,16 +108,29 @@ def _model(fits: DataFrame) -> AttributeModel:
     return AttributeModel.model_validate_json(stored[0])
 
 
-def scores_of(catalog: Catalog, run_id: str) -> DataFrame:
-    return catalog.read("liftmart_attribute_predictions").where(F.col("run_id") == run_id)
+def _scores(catalog: Catalog, run_id: str) -> tuple[DataFrame, list[str]]:
+    """A run's predictions, and the values that their chances are for."""
+    scores, fits = (
+        catalog.read(f"liftmart_attribute_{name}").where(F.col("run_id") == run_id)
+        for name in ("predictions", "fits")
+    )
+    return scores, _model(fits).values
+
+
+def sampled_chances(catalog: Catalog, run_id: str, size: int) -> DataFrame:
+    """Under each value's name, so that two versions are compared value by value."""
+    scores, values = _scores(catalog, run_id)
+    named = F.map_from_arrays(F.lit([f"{value} score" for value in values]), "chances")
+    sample = scores.orderBy(F.xxhash64("customer_id")).limit(size)
+    return sample.select(F.explode(named.cast("map<string, double>")).alias("feature", "value"))
 
 
 def predicted_columns(catalog: Catalog, name: str, run_id: str) -> DataFrame:
     """customer_id, the label under the attribute's name, and the chance of each value but one."""
     if run_id not in RunTable(catalog, "liftmart_attribute_predictions").partitions():
         raise SpecError(f"the attribute {name!r} could not be predicted.")
-    values = _model(catalog.read("liftmart_attribute_fits").where(F.col("run_id") == run_id)).values
+    scores, values = _scores(catalog, run_id)
     chances = [F.col("chances")[i].alias(f"{name}={value} score") for i, value in enumerate(values)]
-    return scores_of(catalog, run_id).select(
+    return scores.select(
         "customer_id", F.coalesce("label", F.lit("(unlabelled)")).alias(name), *chances[1:]
     )

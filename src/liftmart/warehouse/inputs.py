@@ -1,5 +1,6 @@
-"""The tables that specs read, and whether a spec fits them. Looks only at schemas."""
+"""The tables that specs read, and whether a spec fits them."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,12 +11,18 @@ from liftmart.attributes.families import EVERYONE, Family, resolve_family
 from liftmart.errors import SpecError, nearest
 from liftmart.loading.raw_tables import REQUIRED_COLUMNS
 from liftmart.packing.columns import Table
-from liftmart.packing.table_roles import table_roles
+from liftmart.packing.table_roles import matching, table_roles
 from liftmart.spec.analyses import AnalysisSpec, EventSpec
 from liftmart.spec.attributes import AttributeSpec
-from liftmart.text import quoted
+from liftmart.text import loosely, quoted
 from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.fingerprints import code_version, digest, file_listing, table_fingerprint
+
+# When a row stopped being in force tells what became of the customer after as_of.
+NOT_ATTRIBUTES = re.compile(
+    "customerid|(dbt)?(valid|effective)(from|to|until)|dbt(scdid|updatedat|isdeleted)"
+    "|is(current|latest)|currentflag"
+)
 
 
 @dataclass
@@ -59,16 +66,21 @@ class Inputs:
             return None
         for column in REQUIRED_COLUMNS[name]:
             _require(frame, name, column)
+        if name == "customers":
+            _check_dates_are_readable(Table(frame))
         return Table(frame)
 
-    def attribute_types(self) -> dict[str, str]:
+    def attribute_types(self, spec: EventSpec) -> dict[str, str]:
         customers = self._raw("customers", needed=False)
         if customers is None:
             return {}
+        excluded = set(matching(customers, spec.exclude_features, "exclude_features"))
+        asked_for = {loosely(name or "") for name in (*(spec.segments or []), spec.cluster_column)}
         return {
             name: kind.simpleString()
             for name, kind in customers.types.items()
-            if name.lower() not in ("customer_id", "valid_from")
+            if not NOT_ATTRIBUTES.fullmatch(loosely(name))
+            and (name not in excluded or loosely(name) in asked_for)
             and (customers.is_number(name) or customers.is_text(name))
         }
 
@@ -142,7 +154,21 @@ class Inputs:
 
 
 def listings(catalog: Catalog, relations: list[str]) -> list[str]:
-    return [file_listing(catalog.spark.table(relation)) for relation in relations]
+    spark = catalog.spark
+    return [file_listing(spark.table(r)) if spark.catalog.tableExists(r) else "" for r in relations]
+
+
+def _check_dates_are_readable(customers: Table) -> None:
+    """An unreadable valid_from would pass for none, and its row be in force before its time."""
+    for name in customers.types:
+        if name.lower() == "valid_from" and not customers.is_time(name):
+            text = customers.text(name)
+            is_date = text.like("%-%-%") & text.try_cast("timestamp").isNotNull()
+            for (value,) in customers.frame.where(text.isNotNull() & ~is_date).select(text).take(1):
+                raise SpecError(
+                    f"customers has the valid_from {value!r}. Make it a date, or text such as"
+                    " 2024-01-31."
+                )
 
 
 def _require(frame: DataFrame, table: str, column: str) -> None:

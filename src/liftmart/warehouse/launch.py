@@ -28,6 +28,7 @@ SETTINGS = {
 SERVER_SETTINGS = {
     "spark.sql.catalogImplementation": "hive",
     "spark.ui.showConsoleProgress": "false",
+    "spark.driver.maxResultSize": "0",  # a few answers of a wide fit pass the default of 1 GB
     # With these caches an open session would never see a new run.
     "spark.sql.filesourceTableRelationCacheSize": "0",
     "spark.sql.hive.filesourcePartitionFileCacheSize": "0",
@@ -49,6 +50,8 @@ def launch(folder: Path, settings: dict[str, str]) -> SparkSession:
     if is_embedded:
         os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
         ours |= _embedded(folder)
+    else:  # Hive's own metastore would be a new one in each folder from which a command is run
+        ours["spark.driver.defaultJavaOptions"] = f'-Dderby.system.home="{folder.parent}"'
     try:
         with _output_to(folder / "spark.log"):
             spark = SparkSession.builder.config(map={**ours, **settings}).getOrCreate()
@@ -60,11 +63,11 @@ def launch(folder: Path, settings: dict[str, str]) -> SparkSession:
             f"Spark did not start: {describe(error)} See {folder / 'spark.log'}."
         ) from error
     if not is_embedded:
-        _check_executors_share_storage(spark)
+        check_executors_share_storage(spark)
     return spark
 
 
-def _check_executors_share_storage(spark: SparkSession) -> None:
+def check_executors_share_storage(spark: SparkSession) -> None:
     """Executors that wrote to disks of their own would leave tables with rows silently missing."""
     location = str(spark.conf.get("spark.sql.warehouse.dir"))
     if not location.startswith(("file:", "/")):
@@ -76,8 +79,8 @@ def _check_executors_share_storage(spark: SparkSession) -> None:
         sees = F.udf(lambda _: os.path.exists(path), "boolean")
         if spark.range(10_000).where(~sees("id")).take(1):
             raise LiftmartError(
-                f"Some executors can't see {folder}. Set spark.sql.warehouse.dir in the profile to"
-                " storage that the whole cluster shares."
+                f"Some executors can't see this machine's {folder}. Set spark.sql.warehouse.dir in"
+                " the profile to storage that the whole cluster shares."
             )
 
 
@@ -107,7 +110,6 @@ def _embedded(folder: Path) -> dict[str, str]:
         "spark.master": "local[*]",
         # The rest is for the Python workers, which do the fitting.
         "spark.driver.memory": f"{max(1024, int(0.4 * memory) >> 20)}m",
-        "spark.driver.maxResultSize": "0",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraJavaOptions": " ".join(java),

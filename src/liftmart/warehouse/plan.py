@@ -44,9 +44,11 @@ def plan(catalog: Catalog, inputs_model: DataFrame) -> DataFrame:
     ledger = Ledger(catalog)
     (folder,) = inputs.folders("specs")
     files = read_specs(folder)
-    runs = [run for file in files if file.is_attribute for run in _runs(file, inputs, {})]
+    runs = [run for file in files if file.is_attribute for run in _runs(file, inputs, ledger, {})]
     attributes = {run["analysis_name"]: run for run in runs}
-    runs += [run for f in files if not f.is_attribute for run in _runs(f, inputs, attributes)]
+    runs += [
+        run for f in files if not f.is_attribute for run in _runs(f, inputs, ledger, attributes)
+    ]
     finished = upkeep.finished_runs(catalog) & ledger.runs_that_were(
         "published"
     ) | ledger.runs_that_were("withdrawn")
@@ -61,7 +63,7 @@ def plan(catalog: Catalog, inputs_model: DataFrame) -> DataFrame:
     return local_frame(catalog.spark, [tuple(map(run.get, names)) for run in runs], SCHEMA)
 
 
-def _runs(file: SpecFile, inputs: Inputs, attributes: dict[str, Run]) -> list[Run]:
+def _runs(file: SpecFile, inputs: Inputs, ledger: Ledger, attributes: dict[str, Run]) -> list[Run]:
     shared: Run = {
         "analysis_name": file.analysis_name,
         "spec_file": file.file,
@@ -87,6 +89,7 @@ def _runs(file: SpecFile, inputs: Inputs, attributes: dict[str, Run]) -> list[Ru
     for as_of, one in dated:
         text = one.model_dump_json()
         run = shared | {"run_id": digest(text, identity), "as_of": as_of, "spec": text}
+        run["run_id"] = _withdrawn_twin(ledger, run) or run["run_id"]
         measured = as_of or getattr(spec, "features_as_of", None)
         for used in shared.get("predicted", []):
             if used["as_of"] > measured:
@@ -96,6 +99,16 @@ def _runs(file: SpecFile, inputs: Inputs, attributes: dict[str, Run]) -> list[Ru
                 )
         runs.append(run)
     return runs
+
+
+def _withdrawn_twin(ledger: Ledger, run: Run) -> str | None:
+    """An upgrade or a new threshold gives a new id, but must not bring back what was withdrawn."""
+    if run.get("predicted") or run["run_id"] in ledger.runs_that_were("published"):
+        return None
+    same = ("withdrawn", run["spec"], run.get("input_fingerprint"))
+    return next(
+        (e.run_id for e in ledger.events if (e.event, e.spec, e.input_fingerprint) == same), None
+    )
 
 
 def _predicted(spec: AnalysisSpec, attributes: dict[str, Run]) -> list[Run]:
@@ -158,7 +171,7 @@ def _event_keys(spec: EventSpec, inputs: Inputs) -> Run:
     return {key: getattr(spec, key) for key in keys} | {
         "kind": "event",
         "actions": actions,
-        "attribute_types": inputs.attribute_types(),
+        "attribute_types": inputs.attribute_types(spec),
     }
 
 

@@ -24,17 +24,19 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
     verdicts = {row["run_id"]: row for row in planned.collect()}
     shown = {event.run_id for event in ledger.current.values()}
     events = []
+    reason: str | None
     for run in sorted(runs, key=lambda run: run["kind"] != "attribute"):
         run_id, verdict = run["run_id"], verdicts.get(run["run_id"])
         if run_id in shown | ledger.runs_that_were("withdrawn"):
             continue
-        if reason := run["error"] or errors.get(run_id):
-            event = "failed"
-        elif run["is_pending"] and listings(catalog, run["relations"]) != run["listings"]:
+        if run["is_pending"] and listings(catalog, run["relations"]) != run["listings"]:
             event, reason = "failed", INPUTS_CHANGED
+            upkeep.token_vectors(catalog).drop({f["vectors_id"] for f in run["families"] or []})
             if run_id not in ledger.runs_that_were("published"):
                 for table in run_tables(catalog):
                     table.drop({run_id})
+        elif reason := run["error"] or errors.get(run_id):
+            event = "failed"
         elif verdict and verdict["is_blocked"]:
             event, reason = "blocked", verdict["reason"]
         elif unsound := [
@@ -54,16 +56,17 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
             known = {field.name: run[field.name] for field in fields(Event) if field.name in run}
             events.append(Event(event=event, reason=reason, recorded_at=now, **known))
 
-    # A spec that can't be read may still name its old runs, so they stay. So does an attribute's
-    # old version, whatever its as_of, until the new one is published.
+    # A spec that can't be read may still name its old runs, so they stay. So do those of one whose
+    # as_of has moved on, until the new run is published.
     named = {(run["analysis_name"], run["as_of"]) for run in runs}
     unread = {
         name for run in runs if not run["spec"] for name in (run["spec_file"], run["analysis_name"])
     }
+    settled = shown | ledger.runs_that_were("withdrawn")
     unread |= {
         run["analysis_name"]
         for run in runs
-        if run["run_id"] not in shown and run["kind"] == "attribute"
+        if run["run_id"] not in (shown if run["kind"] == "attribute" else settled)
     }
     events += [
         replace(event, event="retired", recorded_at=now)

@@ -18,7 +18,7 @@ from liftmart.packing.snapshot import SNAPSHOT_ROWS, SNAPSHOT_SCHEMA, snapshot
 from liftmart.packing.table_layout import table_layout
 from liftmart.spark.stages import local_frame
 from liftmart.spec.analyses import EventSpec, TableSpec
-from liftmart.warehouse.attribute_steps import AttributeRun, predicted_columns, scores_of
+from liftmart.warehouse.attribute_steps import AttributeRun, predicted_columns, sampled_chances
 from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.progress import announce
 
@@ -89,10 +89,14 @@ def _layout_row(period: str, layout: Layout) -> tuple[Any, ...]:
     return period, layout.model_dump_json(), n_rows, *keys
 
 
-def _event_layouts(units: Units, windows: DataFrame, actions: DataFrame) -> list[tuple[Any, ...]]:
+def _event_layouts(
+    units: Units, windows: DataFrame, actions: DataFrame, days: DataFrame
+) -> list[tuple[Any, ...]]:
     listed = actions.orderBy("action_number").limit(MAX_ACTIONS + 1).collect()
+    sales = days.where("source_name = 'transactions' and occurred_on is not null").collect()
     found = {
-        w["period"]: event_layout(units.events(w["period"]), listed, w) for w in windows.collect()
+        w["period"]: event_layout(units.events(w["period"]), listed, w, sales)
+        for w in windows.collect()
     }
     main = found["main"].study
     announce(
@@ -121,9 +125,9 @@ def _label_layouts(units: Units) -> list[tuple[Any, ...]]:
     return [("main", None, n_rows, "customer_id", conflicts, {"customer_id": without_id})]
 
 
-def layouts(units: Units, windows: DataFrame, actions: DataFrame) -> DataFrame:
+def layouts(units: Units, windows: DataFrame, actions: DataFrame, days: DataFrame) -> DataFrame:
     of_kind: dict[str, Callable[[Units], list[tuple[Any, ...]]]] = {
-        "event": partial(_event_layouts, windows=windows, actions=actions),
+        "event": partial(_event_layouts, windows=windows, actions=actions, days=days),
         "table": _table_layouts,
         "attribute": _label_layouts,
     }
@@ -161,9 +165,8 @@ def snapshots(units: Units, layouts_model: DataFrame) -> DataFrame:
         return snapshot(units.table(period), layout)
 
     for run in units.plan.where(F.col("kind") == "attribute").collect():
-        scores = scores_of(units.catalog, run["run_id"])
-        sample = scores.orderBy(F.xxhash64("customer_id")).limit(SNAPSHOT_ROWS)
-        return sample.selectExpr("'main' as period", "'score' as feature", "score as value")
+        sample = sampled_chances(units.catalog, run["run_id"], SNAPSHOT_ROWS)
+        return sample.selectExpr("'main' as period", "*")
     return each_period(layouts_model, SNAPSHOT_SCHEMA, build, placebo=False)
 
 

@@ -54,6 +54,9 @@ def check_settings(seed_folders: list[Path]) -> list[dict[str, Any]]:
         if not all(math.isfinite(value) for value in given.values() if isinstance(value, float)):
             raise DataError(f"{OVERRIDES}: the thresholds of {name} must be finite numbers.")
         settings[name] |= given
+    for setting in settings.values():
+        if setting["severity"] == "block" and setting["fail_above"] is None:
+            setting["fail_above"] = setting["warn_above"]
     return list(settings.values())
 
 

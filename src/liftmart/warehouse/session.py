@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from pyspark.sql import SparkSession
 
 from liftmart.errors import LiftmartError
-from liftmart.warehouse.launch import SETTINGS, launch
+from liftmart.warehouse.launch import SETTINGS, check_executors_share_storage, launch
 from liftmart.warehouse.server_address import ServerAddress
 
 LOCK_WAIT_SECONDS = 600
@@ -54,9 +54,10 @@ def open_session(
                     _wait(lambda: _acquire(folder / "writing.lock"), notify)
                 _process.spark = server.connect(settings, writes)
             elif "spark.remote" in settings:
-                _process.spark = SparkSession.builder.config(
-                    map={**SETTINGS, **settings}
-                ).getOrCreate()
+                spark = SparkSession.builder.config(map={**SETTINGS, **settings}).getOrCreate()
+                if writes:  # this process deletes the folders that the server writes
+                    check_executors_share_storage(spark)
+                _process.spark = spark
             else:
                 _process.spark = launch(folder, settings)
         return _process.spark

@@ -40,8 +40,24 @@ def _announce_attribute(metrics: DataFrame, run_id: str) -> None:
     )
 
 
+def _late_feed(lateness: DataFrame, run_ids: list[str]) -> list[str]:
+    """Warns of lateness since these runs were checked, and gives what blocks."""
+    late = lateness.where(F.col("run_id").isin(run_ids) & F.col("status").isin("warn", "fail"))
+    found = {
+        f"{row['check_name']}: {row['message']}": row["is_blocking"] and row["status"] == "fail"
+        for row in (late.collect() if run_ids else [])
+    }
+    for message in sorted(message for message in found if not found[message]):
+        announce(f"Warning: {message}")
+    return sorted(message for message in found if found[message])
+
+
 def verdict(
-    catalog: Catalog, plan: DataFrame, att: DataFrame, attribute_metrics: DataFrame
+    catalog: Catalog,
+    plan: DataFrame,
+    att: DataFrame,
+    attribute_metrics: DataFrame,
+    lateness: DataFrame,
 ) -> None:
     """Say what became of every run, and raise if any is unsound."""
     ledger = Ledger(catalog)
@@ -69,6 +85,8 @@ def verdict(
             problems.append(
                 f"{label}: not finished, because some of liftmart's models did not run."
             )
+    unchanged = [run for run in runs if not run["is_pending"] and run["kind"] != "table"]
+    problems += _late_feed(lateness, [run["run_id"] for run in unchanged if run["run_id"] in shown])
     if not runs:
         announce("There are no specs yet: put one JSON file for each analysis in specs/.")
     if problems:
