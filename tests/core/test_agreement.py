@@ -1,6 +1,7 @@
 """Our estimators against statsmodels and DoubleML, on the same folds and predictions."""
 
 import doubleml
+import lightgbm
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -12,6 +13,7 @@ from liftmart.effects.doubly_robust import doubly_robust_terms
 from liftmart.effects.summary import add_q_values
 from liftmart.findings import Finding
 from liftmart.in_memory import analyse_arrays
+from liftmart.learning.boosting import Trees
 from liftmart.learning.effect_scores import leave_one_out_ridge
 from liftmart.passes.block import held_out
 
@@ -164,3 +166,16 @@ def test_the_effect_scores_ridge_is_scikit_learns(signal):
     theirs = RidgeCV(penalties).fit(rows, values)
     intercept, slopes = leave_one_out_ridge(rows, values, penalties)
     assert [intercept, *slopes] == pytest.approx([theirs.intercept_, *theirs.coef_], abs=1e-8)
+
+
+@pytest.mark.parametrize("telling", [0, 40, None])
+def test_trees_predict_as_lightgbm_does_on_every_column(telling):
+    rng = np.random.default_rng(0)
+    columns = np.maximum(rng.normal(size=(41, 500)), 0).astype(np.float32)
+    values = np.zeros(500) if telling is None else columns[telling] + columns[7]
+    columns[7, ::9] = np.nan
+    theirs = lightgbm.train(
+        {"verbose": -1, "num_leaves": 4}, lightgbm.Dataset(columns.T, values), 9
+    )
+    ours = Trees(knots=np.zeros(0), bends=np.zeros(2), text=theirs.model_to_string())
+    assert np.array_equal(ours.predict(columns[:40], columns[40]), theirs.predict(columns.T))

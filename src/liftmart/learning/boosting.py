@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from scipy.sparse import csr_matrix
 from scipy.special import logit
 
 from liftmart.arrays import Array, Stored, StoredArray
@@ -33,6 +34,20 @@ def _with_index(x: Array, index: Array) -> Array:
     return np.vstack([x, index.astype(np.float32)]).T
 
 
+@lru_cache(maxsize=4096)
+def _columns_split_on(text: str) -> Array:
+    return np.flatnonzero(booster(text).feature_importance()).astype(np.int32)
+
+
+def _sum_of_trees(text: str, x: Array, index: Array) -> Array:
+    """LightGBM copies every cell of a dense row, so it gets just those that its trees look at."""
+    model, used, size = booster(text), _columns_split_on(text), len(index)
+    values = _with_index(x[used[used < len(x)]], index)[:, : len(used)]
+    starts = len(used) * np.arange(size + 1)
+    rows = csr_matrix((values.ravel(), np.tile(used, size), starts), (size, model.num_feature()))
+    return np.asarray(model.predict(rows, raw_score=True, num_threads=1))
+
+
 def _hinges(index: Array, knots: Array) -> Array:
     return np.vstack([np.ones_like(index), index, np.maximum(index - knots[:, None], 0)])
 
@@ -44,14 +59,12 @@ class Trees(Stored):
     knots: StoredArray
     bends: StoredArray  # a constant, a slope, and a change of slope at each knot
     text: str | None  # LightGBM's own model format
-    sees_index: bool = True
     losses: list[tuple[float, float | None]] = []  # by round: training, validation
 
     def predict(self, x: Array, index: Array) -> Array:
         prediction = self.bends @ _hinges(index, self.knots)
         if self.text and len(index):
-            rows = _with_index(x, index) if self.sees_index else x.T
-            prediction += booster(self.text).predict(rows, raw_score=True, num_threads=1)
+            prediction += _sum_of_trees(self.text, x, index)
         return np.asarray(prediction)
 
     def gains(self, n_features: int) -> Array:
@@ -216,6 +229,5 @@ def fit_lightgbm(
         knots=np.zeros(0),
         bends=np.array([constant - shift, 0.0]),
         text=booster.model_to_string(),
-        sees_index=False,
         losses=[(loss if classifies else loss / 2, None) for loss in losses],
     )
