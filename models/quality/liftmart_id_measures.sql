@@ -3,17 +3,12 @@
 
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
-history as ({{ liftmart.this_run('liftmart_purchase_history') }} and period = 'main'),
-
-outcomes as ({{ liftmart.this_run('liftmart_outcomes') }} and period = 'main'),
-
 known as ({{ liftmart.this_run('liftmart_population') }} and period = 'main'),
 
 sightings as (
     {% for place, relation in [
-        ('transactions', 'history'),
-        ('transactions', 'outcomes'),
         ('known', 'known'),
+        ('transactions', ref('liftmart_stg_transactions')),
         ('events', ref('liftmart_stg_events')),
         ('customers', ref('liftmart_stg_customers'))
     ] %}

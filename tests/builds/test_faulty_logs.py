@@ -21,7 +21,7 @@ EVENTS = f"""
 """
 CUSTOMERS = f"""
     select decimal(id) + 0.00 as customer_id, id % 7 as age, id % 5 as lifetime_value,
-        date '2000-01-01' as valid_from, id % 3 > 0 as is_current,
+        id % 3 > 0 as is_current,
         if(id % 3 = 0, date_sub(date '{TODAY}', 30), null) as member_since
     from range(200)
 """
@@ -102,7 +102,7 @@ def test_missing_days_and_foreign_ids_block_and_the_last_run_stays(project):
 
 
 def test_an_unreadable_valid_from_is_refused(project):
-    unreadable = CUSTOMERS.replace("date '2000-01-01'", "20000101")
+    unreadable = f"select *, 20000101 as valid_from from ({CUSTOMERS})"
     project.catalog.replace("customers", project.catalog.spark.sql(unreadable))
     assert project.dbt("run", "--select", "liftmart_plan").success
     assert "the valid_from '20000101'" in project.rows("select error from liftmart_plan")[0][0]

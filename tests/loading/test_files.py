@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -68,6 +69,7 @@ def test_each_spelling_gives_the_same_rows(rows_of, content):
         (dated("13/01/2024", "01/13/2024"), "is not a date"),
         (CLEAN.replace(",", ";").replace("1234.5", "1,234"), "--decimal"),
         (dated("24-01-13", "24-02-20"), "year first or last"),
+        (dated("24-01-13 10:00", "24-01-13 11:00"), "year first or last"),
         (dated("15/03/62", "20/04/85"), "either century"),
         (CLEAN.replace(",-2", ", -  "), "--dash zero"),
         ('customer_id,occurred_at,units,amount\n1,2024-01-02,1.200,"2,50"\n', "'1.200' in column"),
@@ -119,6 +121,13 @@ def test_a_copy_in_a_folder_is_refused_but_empty_files_are_not_copies(tmp_path):
     (scratch := tmp_path / "again").mkdir()
     with pytest.raises(DataError, match=r"d\.csv is a copy of months.a\.csv"):
         prepare(Request("transactions", folder), scratch, {})
+
+
+def test_equal_files_in_two_partitions_are_not_copies(tmp_path):
+    for day in (1, 2):
+        (folder := tmp_path / "members" / f"day={day}").mkdir(parents=True)
+        pq.write_table(pa.table({"tier": ["gold"]}), folder / "rows.parquet")
+    assert prepare(Request("members", tmp_path / "members"), tmp_path, {}).n_rows == 2
 
 
 def test_other_tables_get_their_types_from_their_values(rows_of):

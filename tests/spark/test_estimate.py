@@ -234,6 +234,7 @@ def test_numbers_and_dates_as_text_are_doubted_but_ids_and_names_are_not(spark):
         "seen": "string(timestamp(id * 9999))",
         "account_id": "string(50000 + id)",
         "name": "concat('person ', id)",
+        "phone": "concat('415.555.', 1000 + id)",
     }
     frame = spark.range(200).selectExpr(
         "id as y", "id % 2 as d", *(f"{value} as {name}" for name, value in texts.items())

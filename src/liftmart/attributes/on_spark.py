@@ -107,11 +107,13 @@ class Vectors:
                 f"{key}: two values need {MIN_EXAMPLES} customers each who are known before as_of,"
                 f" and there are {counts}. Do the ids match those of the raw tables?"
             )
-        if common < len(values) and key == "labels":  # it would drag down the mean recall
-            raise SpecError(
-                f"{key}: each value needs {MIN_EXAMPLES} customers who are known before as_of, and"
-                f" there are {counts}. Mend the rare values, group them, or make them null."
-            )
+        if common < len(values) and key == "labels":  # a stray would drag down the mean recall
+            counts = dict.fromkeys(values, 0) | dict(known.groupBy("label").count().collect())
+            if min(counts.values()) < MIN_EXAMPLES:
+                raise SpecError(
+                    f"{key}: each value needs {MIN_EXAMPLES} customers who are known before as_of,"
+                    f" and there are {counts}. Mend the rare values, group them, or make them null."
+                )
         chosen = spark.createDataFrame(drawn.append_column("y", pa.array(y)))
         rows = self._joined(chosen, found).toArrow().sort_by("key").combine_chunks().to_batches()[0]
         return Labelled(*_tokens(rows), rows["y"].to_numpy())

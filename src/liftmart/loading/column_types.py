@@ -242,8 +242,8 @@ class ColumnTyper:
         rival = spellings.moment("v", _formats_seen("ymd", sample, False, True))
         is_closer, example, future = self._ask(
             name,
-            f"count({rival}) = count(*)"
-            f" and max({rival}) - min({rival}) < max({reading}) - min({reading})",
+            f"count({rival}) = count(*) and bool_or({rival} != {reading})"
+            f" and max({rival}) - min({rival}) <= max({reading}) - min({reading})",
             "min(v)",
             f"min(v) filter ({reading} > now() + interval {MAX_YEARS_AHEAD} years"
             r" and not regexp_matches(v, '\d{4}'))",

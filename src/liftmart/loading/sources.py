@@ -21,7 +21,10 @@ def source_hashes(path: Path) -> tuple[str, dict[str, str]]:
             content = hashlib.file_digest(opened, "sha256").digest()
         whole.update(content)
         if has_rows(file):
-            own, name = hashlib.sha256(content).hexdigest()[:16], str(file.relative_to(path.parent))
+            name = str(file.relative_to(path.parent))
+            # A folder such as day=3 holds a column, so equal files in two of them are not copies.
+            keys = [part for part in file.relative_to(path).parts[:-1] if "=" in part]
+            own = hashlib.sha256(content + "/".join(keys).encode()).hexdigest()[:16]
             if names.setdefault(own, name) != name:
                 raise DataError(
                     f"{name} is a copy of {names[own]}; loading both would count its rows twice."

@@ -18,6 +18,7 @@ from liftmart.spec.analyses import EventSpec
 ATTRIBUTE = "attribute:"
 WINDOW_COUNTS = ["window_orders", "window_lines"]
 MAX_CATEGORY_FEATURES = 2_000
+MIN_LATER_DATES = 10  # fewer are slips
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class EventTables:
 
     spec: EventSpec
     attribute_types: dict[str, str]
+    attributes_are_dated: bool  # then a date after as_of, such as a renewal, was known in advance
     predicted: list[DataFrame]  # customer_id, and the columns of a predicted attribute
     cohort: DataFrame
     features: DataFrame
@@ -78,7 +80,7 @@ def event_layout(tables: EventTables, actions: list[Row], window: Row, days: lis
     if cluster:
         survey.check_cluster_sizes(table, cluster, n_rows)
     names = [name for name in table.types if name not in ("customer_id", cluster)]
-    later = _dated_later(table, names, window["as_of"])
+    later = [] if tables.attributes_are_dated else _dated_later(table, names, window["as_of"])
     names = [name for name in names if name not in later]
     numbers = survey.number_columns(table, [name for name in names if table.is_number(name)])
     texts, doubts = survey.text_columns(
@@ -150,8 +152,8 @@ def _dated_later(table: Table, names: list[str], as_of: date) -> list[str]:
     """Columns such as the day of the last order, or of joining, which give the future away."""
     times = [name for name in names if table.is_time(name)]
     first_day = (as_of - date(1970, 1, 1)).days
-    found = survey.aggregate(table, [F.bool_or(table.number(name) >= first_day) for name in times])
-    return [name for name, is_later in zip(times, found, strict=True) if is_later]
+    found = survey.aggregate(table, [F.count_if(table.number(name) >= first_day) for name in times])
+    return [name for name, count in zip(times, found, strict=True) if count >= MIN_LATER_DATES]
 
 
 def _sparse_keys(features: DataFrame, room: int) -> list[str]:

@@ -27,7 +27,9 @@ FAR_FROM_ZERO = 1_000  # in ranges
 AGGREGATES_AT_ONCE = 32
 MAX_QUERIES = 32
 HEAD_ROWS = 200
-AMOUNT = re.compile(r"-?[$€£¥]?([0-9]{1,3}([,.][0-9]{3})+|[0-9]+)[.,][0-9]+|-?[$€£¥][0-9]+")
+AMOUNT = re.compile(
+    r"-?[$€£¥]?(\d{1,3}(,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+,\d+|\d+[.,]\d+)|-?[$€£¥]\d+"
+)
 COUNT_OR_DATE = re.compile(r"-?[1-9][0-9]{0,8}|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
 
 

@@ -84,6 +84,10 @@ class Inputs:
             and (customers.is_number(name) or customers.is_text(name))
         }
 
+    def attributes_are_dated(self) -> bool:
+        customers = self._frame(self._places("raw")["customers"])
+        return customers is not None and "valid_from" in map(str.lower, customers.columns)
+
     def check(self, spec: AnalysisSpec, predicted: list[str]) -> list[str]:
         """Raise SpecError unless the spec fits. Returns the tables it reads, its own first."""
         if isinstance(spec, EventSpec):

@@ -28,6 +28,7 @@ SCHEMA = """
     closures array<struct<first_day date, last_day date>>,
     lookback_days int, action_window_days int, horizon_days array<int>, placebo_shift_days int,
     data_complete_through date, population string, attribute_types map<string, string>,
+    attributes_are_dated boolean,
     families array<struct<name string, source string, `column` string, vectors_id string>>,
     predicted array<struct<name string, run_id string, as_of date>>,
     actions array<struct<
@@ -105,10 +106,9 @@ def _withdrawn_twin(ledger: Ledger, run: Run) -> str | None:
     """An upgrade or a new threshold gives a new id, but must not bring back what was withdrawn."""
     if run.get("predicted") or run["run_id"] in ledger.runs_that_were("published"):
         return None
-    same = ("withdrawn", run["spec"], run.get("input_fingerprint"))
-    return next(
-        (e.run_id for e in ledger.events if (e.event, e.spec, e.input_fingerprint) == same), None
-    )
+    same = ("published", run["spec"], run.get("input_fingerprint"))
+    twins = [e.run_id for e in ledger.events if (e.event, e.spec, e.input_fingerprint) == same]
+    return twins[-1] if twins and twins[-1] in ledger.runs_that_were("withdrawn") else None
 
 
 def _predicted(spec: AnalysisSpec, attributes: dict[str, Run]) -> list[Run]:
@@ -172,6 +172,7 @@ def _event_keys(spec: EventSpec, inputs: Inputs) -> Run:
         "kind": "event",
         "actions": actions,
         "attribute_types": inputs.attribute_types(spec),
+        "attributes_are_dated": inputs.attributes_are_dated(),
     }
 
 

@@ -57,17 +57,14 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
             events.append(Event(event=event, reason=reason, recorded_at=now, **known))
 
     # A spec that can't be read may still name its old runs, so they stay. So do those of one whose
-    # as_of has moved on, until the new run is published.
+    # as_of has moved on, until one of its new dates is published.
     named = {(run["analysis_name"], run["as_of"]) for run in runs}
     unread = {
         name for run in runs if not run["spec"] for name in (run["spec_file"], run["analysis_name"])
     }
-    settled = shown | ledger.runs_that_were("withdrawn")
-    unread |= {
-        run["analysis_name"]
-        for run in runs
-        if run["run_id"] not in (shown if run["kind"] == "attribute" else settled)
-    }
+    on_show = {name for name, _ in named & ledger.current.keys()}
+    on_show |= {run["analysis_name"] for run in runs if run["run_id"] in shown}
+    unread |= {name for name, _ in named} - on_show
     events += [
         replace(event, event="retired", recorded_at=now)
         for slot, event in ledger.current.items()

@@ -62,7 +62,9 @@ class Units:
         shift = timedelta(spec.placebo_shift_days or 0 if period == "placebo" else 0)
         frames = (in_period(frame, period) for frame in (self.cohort, self.features, self.outcomes))
         predicted = self._predicted(until=self.run["as_of"] - shift)
-        return EventTables(spec, self.run["attribute_types"], predicted, *frames)
+        return EventTables(
+            spec, self.run["attribute_types"], self.run["attributes_are_dated"], predicted, *frames
+        )
 
     def table(self, period: str) -> Table:
         if self.run["kind"] == "event":
