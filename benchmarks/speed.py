@@ -9,6 +9,7 @@ an interrupted run carries on. Install OpenBLAS first, or MLlib is not at its be
 
 import argparse
 import json
+import multiprocessing
 import os
 import resource
 import subprocess
@@ -168,7 +169,9 @@ def main() -> None:
             saved.write_text(json.dumps(measure(work, out)))
             return
         if not saved.exists():
-            work.shape.table(out)
+            # Apart, since a child inherits this process's peak memory as its own.
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                pool.apply(work.shape.table, [out])
             child = ["-m", "benchmarks.speed", "--in-this-process", "--rows", str(row)]
             subprocess.run([sys.executable, *child, "--out", out], check=True)
         shape = f"{work.shape.rows:,} x {work.shape.features:,}"
