@@ -21,11 +21,11 @@ SETTINGS = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
-    # Both repeat the Python stack for every column, which is slow with thousands of them.
-    "spark.python.sql.dataFrameDebugging.enabled": "false",
+    # It repeats the Python stack for every column, which is slow with thousands of them.
     "spark.sql.dataFrameQueryContext.enabled": "false",
 }
 SERVER_SETTINGS = {
+    "spark.python.sql.dataFrameDebugging.enabled": "false",  # so does this
     "spark.sql.catalogImplementation": "hive",
     "spark.ui.showConsoleProgress": "false",
     "spark.driver.maxResultSize": "0",  # a few answers of a wide fit pass the default of 1 GB
