@@ -165,18 +165,21 @@ class ColumnTyper:
     def _dash_is_zero(self, name: str) -> bool:
         """Accounting formats write every zero as a dash, so beside a real 0 it is missing."""
         cell = identifier(name)
-        has_dash, has_zero = self.database.sql(
-            f"select bool_or({cell} = '-'), bool_or(regexp_full_match({cell}, '\\D*0[0\\D]*'))"
-            f" from {self.rows}"
-        ).fetchall()[0]
-        if has_dash and not (has_zero or self.hints.dash):
+
+        def has(condition: str) -> bool:
+            found = self.database.sql(f"select 1 from {self.rows} where {condition} limit 1")
+            return bool(found.fetchall())
+
+        if not has(f"{cell} = '-'"):
+            return False
+        if not (self.hints.dash or has(rf"regexp_full_match({cell}, '\D*0[0\D]*')")):
             raise self._refuse(
                 name,
                 "-",
                 "could be a spreadsheet's zero or a missing value. Write 0 or empty the cell, or"
                 " say which with --dash zero or --dash missing.",
             )
-        return has_dash and self.hints.dash == "zero"
+        return self.hints.dash == "zero"
 
     def _time(self, name: str, value: str, required: bool) -> str | None:
         (sample,) = self._ask(name, "min_by(v, hash(v), 300)")

@@ -30,6 +30,7 @@ class Inputs:
     catalog: Catalog
     rows: list[tuple[str, str, str]]  # role, name and place, from the model liftmart_inputs
     _fingerprints: dict[str, str] = field(default_factory=dict)
+    _checked: dict[str, Table] = field(default_factory=dict)
 
     def _places(self, role: str) -> dict[str, str]:
         return {name: place for kind, name, place in self.rows if kind == role}
@@ -57,6 +58,9 @@ class Inputs:
         return relation
 
     def _raw(self, name: str, needed: bool) -> Table | None:
+        """Checked once for all the specs, since a check may read rows."""
+        if name in self._checked:
+            return self._checked[name]
         frame = self._frame(self._places("raw")[name])
         if frame is None:
             if needed:
@@ -66,9 +70,11 @@ class Inputs:
             return None
         for column in REQUIRED_COLUMNS[name]:
             _require(frame, name, column)
+        table = Table(frame)
         if name == "customers":
-            _check_dates_are_readable(Table(frame))
-        return Table(frame)
+            _check_dates_are_readable(table)
+        self._checked[name] = table
+        return table
 
     def attribute_types(self, spec: EventSpec) -> dict[str, str]:
         customers = self._raw("customers", needed=False)
@@ -85,8 +91,8 @@ class Inputs:
         }
 
     def attributes_are_dated(self) -> bool:
-        customers = self._frame(self._places("raw")["customers"])
-        return customers is not None and "valid_from" in map(str.lower, customers.columns)
+        customers = self._raw("customers", needed=False)
+        return customers is not None and "valid_from" in map(str.lower, customers.types)
 
     def check(self, spec: AnalysisSpec, predicted: list[str]) -> list[str]:
         """Raise SpecError unless the spec fits. Returns the tables it reads, its own first."""

@@ -25,7 +25,7 @@ SETTINGS = {
     "spark.sql.dataFrameQueryContext.enabled": "false",
 }
 SERVER_SETTINGS = {
-    "spark.python.sql.dataFrameDebugging.enabled": "false",  # so does this
+    "spark.python.sql.dataFrameDebugging.enabled": "false",  # slow with thousands of columns
     "spark.sql.catalogImplementation": "hive",
     "spark.ui.showConsoleProgress": "false",
     "spark.driver.maxResultSize": "0",  # a few answers of a wide fit pass the default of 1 GB

@@ -45,7 +45,7 @@ def _late_feed(lateness: DataFrame, run_ids: list[str]) -> list[str]:
     late = lateness.where(F.col("run_id").isin(run_ids) & F.col("status").isin("warn", "fail"))
     found = {
         f"{row['check_name']}: {row['message']}": row["is_blocking"] and row["status"] == "fail"
-        for row in (late.collect() if run_ids else [])
+        for row in late.collect()
     }
     for message in sorted(message for message in found if not found[message]):
         announce(f"Warning: {message}")
@@ -85,8 +85,13 @@ def verdict(
             problems.append(
                 f"{label}: not finished, because some of liftmart's models did not run."
             )
-    unchanged = [run for run in runs if not run["is_pending"] and run["kind"] != "table"]
-    problems += _late_feed(lateness, [run["run_id"] for run in unchanged if run["run_id"] in shown])
+    unchanged = [
+        run["run_id"]
+        for run in runs
+        if run["run_id"] in shown and not run["is_pending"] and run["kind"] != "table"
+    ]
+    if unchanged:
+        problems += _late_feed(lateness, unchanged)
     if not runs:
         announce("There are no specs yet: put one JSON file for each analysis in specs/.")
     if problems:
