@@ -20,11 +20,15 @@ models:
     +tags: [liftmart]
     +materialized: liftmart_per_run
     staging:
+      # These views are for people. A run reads their SQL, compiled by the command that builds it.
       +materialized: view
+      +meta: {if_too_long: leave_out}
     features:
       +meta: {kinds: [event]}
     marts:
       +materialized: view
+      +meta: {concludes: true}
+      +post-hook: "{{ liftmart.conclude() }}"
 
 seeds:
   liftmart:

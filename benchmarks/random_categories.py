@@ -17,7 +17,7 @@ from liftmart.cli.output import print_table
 from liftmart.cli.project import open_catalog
 from liftmart.cli.scaffold import scaffold
 from liftmart.loading.load import load
-from liftmart.loading.prepare import Request
+from liftmart.loading.request import Request
 
 ACTIONS = 100
 RENAMES = {

@@ -8,7 +8,13 @@
                 ~ " Put flags: {partial_parse: false} in dbt_project.yml, or pass --no-partial-parse."
             ) -%}
         {%- endif -%}
-        {{ return(ref(project.name, name).render()) }}
+        {%- set relation = builtins.ref(project.name, name) -%}
+        {%- if execute and relation.is_cte -%}
+            {%- do exceptions.raise_compiler_error(
+                "liftmart reads the model " ~ name ~ ", so it can't be ephemeral. Make it a view or a table."
+            ) -%}
+        {%- endif -%}
+        {{ return(relation.render()) }}
     {%- endif -%}
     {{ return(otherwise or (project.relation(name, target.schema) if execute else name)) }}
 {% endmacro %}
@@ -114,7 +120,7 @@
         {%- do project.check_version() -%}
         {%- do project.record_schema(this.schema) -%}
     {%- endif -%}
-    {%- set rows = [('specs', 'specs', project.spec_folder)] -%}
+    {%- set rows = [('specs', project.specs_digest, project.spec_folder)] -%}
     {%- for folder in project.seed_folders -%}
         {%- do rows.append(('seeds', folder, folder)) -%}
     {%- endfor -%}

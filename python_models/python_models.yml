@@ -1,7 +1,7 @@
 models:
   - name: liftmart_plan
     description: One row for each analysis and as_of, with its run id and whether it needs building.
-    config: {materialized: table}
+    config: {materialized: liftmart_planning}
   - name: liftmart_token_families
     description: The families of tokens that each attribute uses. Each is stored once, in liftmart_token_vectors.
     config: {materialized: liftmart_per_run, meta: {kinds: [attribute]}}
@@ -37,7 +37,7 @@ models:
     config: {materialized: liftmart_per_run, meta: {kinds: [table, event]}}
   - name: liftmart_ledger
     description: Every publication, block, failure and withdrawal. Writing to it publishes.
-    config: {materialized: liftmart_commit}
+    config: {materialized: liftmart_commit, meta: {concludes: true}}
   - name: liftmart_verdict
     description: Fails the build, saying why, if any analysis is blocked or failed.
     config: {materialized: liftmart_assertion}

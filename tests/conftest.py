@@ -67,7 +67,7 @@ class Project:
         result = runner.invoke([*arguments, *place])
         assert result.exception is None, result.exception
         logging.getLogger().handlers.clear()
-        nodes = list(result.result)
+        nodes = list(getattr(result.result, "results", []))
         return Build(
             result.success,
             {node.node.name: str(node.status) for node in nodes},

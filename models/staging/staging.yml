@@ -31,3 +31,4 @@ models:
     description: The customer ids of every table that a spec names as its population.
   - name: liftmart_stg_action_costs
     description: What each action costs, and the margin on what it adds.
+    config: {meta: {if_too_long: store_rows}}

@@ -173,7 +173,7 @@ def test_a_new_version_reuses_the_vectors_and_conflicting_labels_block(project):
         },
     )
     project.write("specs/children.json", CHILDREN | {"tokens": ["apps"]})
-    assert project.dbt("run", "--select", "+liftmart_ledger").success
+    assert not project.dbt("run", "--select", "+liftmart_ledger").success
     kept = set(project.catalog.read("liftmart_token_vectors").inputFiles()) & set(vectors)
     assert len({file.rpartition("/")[0] for file in kept}) == 2  # everyone, and the apps
     assert project.rows("select analysis_name from runs where status = 'blocked'") == [("age",)]

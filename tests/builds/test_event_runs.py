@@ -316,7 +316,7 @@ def test_nothing_after_as_of_changes_a_feature_and_the_seeds_steer_what_blocks(p
     project.write("seeds/liftmart_checks.csv", "check_name,severity\nnull_keys,block\n")
     project.write("specs/every_key.json", EVERY_KEY | {"segments": ["region"], "placebo": False})
     (project.folder / "specs" / "tea.json").unlink()
-    assert project.dbt("run", "--select", "+liftmart_ledger").success
+    assert not project.dbt("run", "--select", "+liftmart_ledger").success
     (blocked,) = project.rows("select * from runs where status = 'blocked'")
     assert "no transactions for 22 days running, from 2023-03-04" in blocked["status_reason"]
     assert blocked["status_reason"].startswith("null_keys on transactions.customer_id")

@@ -90,7 +90,7 @@ def test_missing_days_and_foreign_ids_block_and_the_last_run_stays(project):
     catalog = project.catalog
     catalog.replace("events", catalog.spark.sql(EVENTS.replace("id as", "id + 1000 as")))
     project.write("specs/sound.json", spec("sound", 137) | {"horizon_days": 100})
-    assert project.dbt("run", "--select", "+liftmart_ledger").success
+    assert not project.dbt("run", "--select", "+liftmart_ledger").success
     ((reason,),) = project.rows("select status_reason from runs where status = 'blocked'")
     assert "for 20 days running" in reason and "0 ids are also in transactions" in reason
     assert project.rows("select * from att order by outcome") == before

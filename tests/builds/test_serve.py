@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -64,9 +65,10 @@ def serving(project, **variables):
             *(re.search(f"{start}://\\S+", printed)[0] for start in ("jdbc:hive2", " hive")),
         )
     finally:
-        processes = psutil.Process(server.pid).children(recursive=True)
-        server.terminate()
-        assert server.wait(60) == 0 and not psutil.wait_procs(processes, 60)[1]
+        if server.poll() is None:
+            processes = psutil.Process(server.pid).children(recursive=True)
+            server.terminate()
+            assert server.wait(60) == 0 and not psutil.wait_procs(processes, 60)[1]
 
 
 @pytest.fixture(scope="module")
@@ -124,17 +126,68 @@ def test_an_open_connection_sees_each_of_three_builds_whole(project):
         assert [run for run, _ in groupby(shown)] == published * 2 and len(published) == 2
 
         query = "select run_id, string(max(seen)) from att, members group by run_id"
-        answer = command(project, "beeline", "-u", jdbc, "--outputformat=csv2", "-e", query)
+        login = ("-u", jdbc, "-n", "liftmart", "-w", "warehouse/password")
+        answer = command(project, "beeline", *login, "--outputformat=csv2", "-e", query)
         assert f"{published[-1]},2024-03-01 00:30:00" in answer
         assert "already running" in command(project, "liftmart", "serve", succeeds=False)
 
 
-def test_a_wider_address_needs_a_password_and_a_wrong_one_is_refused(project):
-    refusal = command(project, "liftmart", "serve", "--host", "0.0.0.0", succeeds=False)
-    assert "needs a password" in refusal
+@pytest.mark.slow
+def test_a_password_of_the_users_own_is_not_printed(project):
     with serving(project, LIFTMART_PASSWORD="correct-horse-battery") as (_, _, url):
         with pytest.raises(TTransportException):
             sqlalchemy.create_engine(url.strip()).connect()
         right = sqlalchemy.create_engine(url.strip().replace("PASSWORD", "correct-horse-battery"))
         with right.connect() as connection:
             assert connection.exec_driver_sql("select 1 + 1").scalar() == 2
+
+
+def stopped(project, stop, *words):
+    """What a command says after `stop`, which comes while it waits for Spark, and its exit code."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(words, cwd=project, env=ENVIRONMENT, text=True, **pipes) as process:
+        next(line for line in process.stdout if "START" in line)
+        stop(process)
+        try:
+            code = process.wait(10)
+        finally:
+            process.kill()
+        return process.stdout.read().splitlines(), code
+
+
+ENDLESS = "{{ config(materialized='table') }} select max(hash(id)) as n from range(10000000000000)"
+RUN_ENDLESS = ("dbt", "run", "--select", "endless")
+
+
+def test_a_server_is_private_loads_twice_and_takes_its_commands_down_with_it(project):
+    assert "needs a password" in command(
+        project, "liftmart", "serve", "--host", "0.0.0.0", succeeds=False
+    )
+    (project / "models" / "endless.sql").write_text(ENDLESS)
+    with serving(project) as (server, _, url):
+        for wrong in (re.sub(r"//.*@", "//", url).split("?")[0], re.sub(r":\w+@", ":guess@", url)):
+            with pytest.raises(TTransportException):
+                sqlalchemy.create_engine(wrong.strip()).connect()
+        with sqlalchemy.create_engine(url.strip()).connect() as connection:
+            for number, options in enumerate([(), (), ("--append",)]):
+                (project / "one.csv").write_text(f"n\n{10**number}\n")
+                command(project, "liftmart", "load", "numbers", "one.csv", *options)
+            assert connection.exec_driver_sql("select sum(n) from numbers").scalar() == 110
+
+        (line,), code = stopped(project, lambda dbt: dbt.send_signal(signal.SIGINT), *RUN_ENDLESS)
+        assert "Stopped by Ctrl-C" in line and code == 130
+        (line,), code = stopped(project, lambda _: server.kill(), *RUN_ENDLESS)
+        assert "liftmart serve stopped" in line and code == 1
+        server.wait()
+
+
+@pytest.mark.slow
+def test_without_a_server_ctrl_c_and_a_dead_spark_end_the_command_too(project):
+    (project / "models" / "endless.sql").write_text(ENDLESS)
+    for stop, words in (
+        (lambda dbt: dbt.send_signal(signal.SIGINT), "Stopped by Ctrl-C"),
+        (lambda dbt: psutil.Process(dbt.pid).children()[-1].kill(), "Spark stopped"),
+    ):
+        (line,), code = stopped(project, stop, *RUN_ENDLESS)
+        assert words in line and code
+    assert command(project, "liftmart", "sql", "select 1 + 1 as n", "--csv").split() == ["n", "2"]

@@ -14,7 +14,9 @@ STORED = Path(__file__).with_name("format_1")
 
 def test_a_version_1_warehouse_opens_whole_even_without_its_metastore(new_project):
     project = new_project("format_1")
-    shutil.copytree(STORED, storage.resolve(project.catalog.folder)[1], dirs_exist_ok=True)
+    markers = shutil.ignore_patterns("_SUCCESS")  # a cluster may have them turned off
+    folder = storage.resolve(project.catalog.folder)[1]
+    shutil.copytree(STORED, folder, ignore=markers, dirs_exist_ok=True)
     assert project.dbt("run").success
 
     findings = pd.read_parquet(STORED / "liftmart_effects.runs").query("kind == 'estimates'")

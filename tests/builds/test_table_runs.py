@@ -58,10 +58,9 @@ def test_a_file_is_not_appended_twice_by_way_of_a_folder(project):
     first, second = (project.write(f"months/{n}.csv", f"customer_id\n{n}\n") for n in (1, 2))
     project.liftmart("load", "visits", first.parent)
     project.write("months/3.csv", "customer_id\n3\n")
-    for again, name in ((second, "2.csv"), (first.parent, "1.csv")):
-        with pytest.raises(DataError, match=f"{name} is already loaded"):
-            project.liftmart("load", "visits", again, "--append")
-    project.liftmart("load", "visits", first.with_name("3.csv"), "--append")
+    with pytest.raises(DataError, match=r"2\.csv is already loaded"):
+        project.liftmart("load", "visits", second, "--append")
+    assert "Appended 1 rows" in project.liftmart("load", "visits", first.parent, "--append")
     assert project.catalog.read("visits").count() == 3
 
 

@@ -67,7 +67,7 @@ def test_a_valid_spec_fits_the_json_schema_and_its_resolved_form_reads_back(spec
 
 def test_one_bad_file_hides_no_other(tmp_path):
     (tmp_path / "bom.json").write_text(json.dumps(TABLE | {"analysis_name": "会员"}), "utf-8-sig")
-    (tmp_path / "broken.json").write_text('{"analysis_name": "b",}')
+    (tmp_path / "broken.json").write_text('{"analysis_name": "b" "table": "t"}')
     (tmp_path / "huge.json").write_text(" " * 2_000_000)
     (tmp_path / "repeats.json").write_text('{"table": "a", "table": "b"}')
     for name in ("twin1", "twin2"):
@@ -76,3 +76,19 @@ def test_one_bad_file_hides_no_other(tmp_path):
     assert good.spec.analysis_name == "会员"
     assert "line 1" in broken.error and "limit" in huge.error and "appears twice" in repeats.error
     assert all("another spec has the name" in twin.error for twin in twins)
+
+
+def test_a_spec_typed_by_hand_means_the_same(tmp_path):
+    (tmp_path / "typed.json").write_text(
+        """// Asked for by finance.
+        {"analysis_name": "a, ] // b", "as_of": "2024/04/01", "horizon_days": 90.0,
+         "actions": [{"event": "joined"}, /* more to come */ ],}""",
+        "utf-16",
+    )
+    (file,) = read_specs(tmp_path)
+    assert file.spec.model_dump(mode="json", exclude_defaults=True) == {
+        "analysis_name": "a, ] // b",
+        "as_of": ["2024-04-01"],
+        "actions": [{"event": "joined"}],
+        "horizon_days": [90],
+    }

@@ -7,8 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from liftmart.errors import DataError
-from liftmart.loading.column_types import Hints
-from liftmart.loading.prepare import Request, prepare
+from liftmart.loading.hints import Hints
+from liftmart.loading.prepare import prepare
+from liftmart.loading.request import Request
 
 HEADER = "customer_id,occurred_at,amount\n"
 CLEAN = HEADER + "007,2024-01-02,1234.5\n9223372036854775807,2024-01-13,-2\n"
@@ -27,7 +28,7 @@ def rows_of(tmp_path, tmp_path_factory):
     def read(content, table="transactions", **options):
         path = tmp_path / "my [1].csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        prepared = prepare(Request(table, path, **options), tmp_path_factory.mktemp("load"), {})
+        prepared = prepare(Request(table, path, **options), tmp_path_factory.mktemp("load"))
         return pq.read_table(prepared.file).to_pylist()
 
     return read
@@ -56,6 +57,16 @@ def dated(first, second):
         dated("2 Jan 2024", "13 Jan 2024"),
         dated("20240102", "20240113"),
         dated("2024-01-02T01:00:00+01:00", "2024-01-13T00:00:00Z"),
+        dated("2024-01-02 02:00:00 +0200", "2024-01-12 18:30:00 -05:30"),
+        dated("02/01/2024 01:00 CET", "13/01/2024 00:00 UTC"),
+        dated("1/1/2024 7:00 PM EST", "1/13/2024 9:00 AM Asia/Tokyo"),
+        dated("2024-01-02 01:00 BST", "2024-01-13 00:00 GMT"),
+        dated("1704153600", "1705104000000"),
+        dated("1704153600000000", "1705104000000000000"),
+        dated("20240102000000", "20240113000000"),
+        dated("45293", "45304.0"),
+        CLEAN.replace("\n", "\r\n", 1).replace("1234.5\n", "1234.5\r"),
+        CLEAN.replace("1234.5\n", "1234.5\n   \n"),
     ],
 )
 def test_each_spelling_gives_the_same_rows(rows_of, content):
@@ -79,6 +90,13 @@ def test_each_spelling_gives_the_same_rows(rows_of, content):
         (CLEAN.replace("amount", "Customer_ID"), "twice"),
         (CLEAN + "1,2024-01-02\n", "Line: 4"),
         (CLEAN.replace("007", "é").encode("latin-1"), "not UTF-8"),
+        (dated("2024-01-02 01:00 BST", "2024-01-13 01:00 BST"), "ends in 'BST'"),
+        (dated("1.70415E+15", "1.70510E+15"), "is not a date"),
+        (dated("12", "13"), "is not a date"),
+        (
+            f'note,{HEADER}"12 inch,1,2024-01-02,1\nb,2,2024-01-02,2\n9",3,2024-01-02,3\n',
+            "stray quote in column 'note'",
+        ),
         (HEADER, "no rows"),
         ("", "is empty"),
     ],
@@ -116,18 +134,18 @@ def test_a_copy_in_a_folder_is_refused_but_empty_files_are_not_copies(tmp_path):
     (folder := tmp_path / "months").mkdir()
     for name, content in {"a": CLEAN, "b": HEADER, "c": HEADER}.items():
         (folder / f"{name}.csv").write_text(content)
-    assert prepare(Request("transactions", folder), tmp_path, {}).n_rows == 2
+    assert prepare(Request("transactions", folder), tmp_path).n_rows == 2
     (folder / "d.csv").write_text(CLEAN)
     (scratch := tmp_path / "again").mkdir()
     with pytest.raises(DataError, match=r"d\.csv is a copy of months.a\.csv"):
-        prepare(Request("transactions", folder), scratch, {})
+        prepare(Request("transactions", folder), scratch)
 
 
 def test_equal_files_in_two_partitions_are_not_copies(tmp_path):
     for day in (1, 2):
         (folder := tmp_path / "members" / f"day={day}").mkdir(parents=True)
         pq.write_table(pa.table({"tier": ["gold"]}), folder / "rows.parquet")
-    assert prepare(Request("members", tmp_path / "members"), tmp_path, {}).n_rows == 2
+    assert prepare(Request("members", tmp_path / "members"), tmp_path).n_rows == 2
 
 
 def test_other_tables_get_their_types_from_their_values(rows_of):
@@ -171,4 +189,9 @@ def test_each_file_of_a_folder_loses_its_own_totals(tmp_path):
     (folder := tmp_path / "months").mkdir()
     (folder / "a.csv").write_text("name,spend\na,10\nb,20\nTotal,30\n")
     (folder / "b.csv").write_text("name,spend\nc,15\nd,25\nTotal,40\n")
-    assert prepare(Request("members", folder), tmp_path, {}).n_rows == 4
+    assert prepare(Request("members", folder), tmp_path).n_rows == 4
+
+
+def test_a_note_over_several_lines_is_one_cell(rows_of):
+    (row,) = rows_of('customer_id,note,spend\n1,"side door, left\r\nring, twice",5\n', "members")
+    assert row["note"] == "side door, left\nring, twice"

@@ -323,3 +323,38 @@ def test_a_spark_ml_forest_fits_and_its_stored_models_score_new_customers(spark,
     assert effects(result.score(newcomers)).to_dict() == pytest.approx(
         {"low": 0, "high": 4}, abs=0.6
     )
+
+
+def test_a_yes_or_no_outcome_is_one_and_zero(spark, customers):
+    churned = (customers["y"] > 1).astype(float).mask(customers.index % 200 == 0)
+    numbers, words = (
+        headline(liftmart.estimate(spark.createDataFrame(rows.reset_index()), spec))
+        for spec in [SPEC | {"id_column": "index"}]
+        for rows in (
+            customers.assign(y=churned),
+            customers.assign(y=churned.map({1: "Yes", 0: " no"}).fillna("N/A")),
+        )
+    )
+    assert words == numbers and words["estimate"] > 0.1
+
+
+def test_with_three_arms_everyone_is_scored_for_each_action(spark, customers):
+    arm = np.array(["none", "letter", "call"])[customers.index % 3]
+    truth = {"letter": 3 * customers["c"], "call": -3 * customers["c"]}
+    table = customers.assign(
+        d=arm, y=customers["a"] + sum(t * (arm == a) for a, t in truth.items())
+    )
+    table["y"] += np.random.default_rng(1).normal(size=len(table))
+    keys = {"id_column": "index", "control_value": "none"}
+    result = liftmart.estimate(spark.createDataFrame(table.reset_index()), SPEC | keys)
+    for action, scores in result.customer_scores.toPandas().groupby("action"):
+        scores = scores.set_index(scores["customer_id"].astype(int)).sort_index()
+        assert list(scores["took_action"]) == list(arm == action)
+        others = (arm != action) & (arm != "none")
+        assert np.corrcoef(scores["effect"][others], truth[action][others])[0, 1] > 0.9
+
+
+def test_a_column_with_a_value_for_each_customer_is_refused_as_a_segment(spark, customers):
+    frame = spark.createDataFrame(customers.assign(contact=[f"p{i}" for i in customers.index]))
+    with pytest.raises(liftmart.SpecError, match="single people out"):
+        liftmart.estimate(frame, SPEC | {"segments": ["contact"]})

@@ -92,7 +92,7 @@ models:
       - &took_action
         name: took_action
         data_type: boolean
-        description: Whether the customer took the action.
+        description: Whether the customer took the action; null if their treatment or outcome is missing.
       - name: in_overlap
         data_type: boolean
         description: False if the customer was trimmed, so that the effect is extrapolated.

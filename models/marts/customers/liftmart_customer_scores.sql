@@ -2,4 +2,4 @@
 select {{ liftmart.contract_columns() }}
 from {{ ref('liftmart_customer_effects') }}
 inner join {{ ref('liftmart_published') }} using (run_id)
-where is_current and effect is not null and not (took_action and in_overlap)
+where is_current and effect is not null and not (took_action <=> true and in_overlap)

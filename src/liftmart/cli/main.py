@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that --help is quick."""
 
+import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from liftmart.errors import LiftmartError, describe
+from liftmart.warehouse import stopping
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -20,6 +22,10 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+)
+
+WRITING_STATEMENT = re.compile(
+    r"(\s|--.*\n|/\*.*?\*/)*(alter|create|drop|insert|replace|truncate)\b", re.IGNORECASE
 )
 
 ProjectDir = Annotated[
@@ -36,6 +42,12 @@ class Dash(StrEnum):
     missing = "missing"
 
 
+class Kept(StrEnum):
+    old = "old"
+    new = "new"
+    both = "both"
+
+
 class DateOrder(StrEnum):
     dmy = "dmy"
     mdy = "mdy"
@@ -46,6 +58,14 @@ def _catalog(project_dir: Path | None, target: str | None, writes: bool = True) 
     from liftmart.cli.project import find_project, open_catalog
 
     return open_catalog(find_project(project_dir), target, writes, marts=True)
+
+
+def _delete_dropped(project_dir: Path | None, target: str | None) -> "list[Catalog]":
+    """Opening a schema to write deletes its dropped tables' files. The marts may have their own."""
+    from liftmart.cli.project import find_project, open_catalog
+
+    project = find_project(project_dir)
+    return [open_catalog(project, target, marts=marts) for marts in (False, True)]
 
 
 def _stored(run: str, project_dir: Path | None, target: str | None) -> "StoredRun":
@@ -102,6 +122,18 @@ def load(
     lookup: Annotated[
         list[str] | None, typer.Option(metavar="FILE:KEY", help="Join another file's columns.")
     ] = None,
+    where: Annotated[
+        str | None, typer.Option(metavar="EXPRESSION", help="Keep only the rows that match.")
+    ] = None,
+    overlap: Annotated[
+        Kept | None, typer.Option(help="Which to keep of a row that differs between exports.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A CSV file's encoding, if not UTF-8.")
+    ] = None,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The sheet of an .xlsx file.")
+    ] = None,
     decimal: Annotated[
         str | None, typer.Option(metavar=". or ,", help="The decimal mark, if it is ambiguous.")
     ] = None,
@@ -112,26 +144,26 @@ def load(
     project_dir: ProjectDir = None,
     target: Target = None,
 ) -> None:
-    """Load a CSV, .csv.gz or Parquet file, or a folder of them, as a table."""
+    """Load a CSV, Parquet or .xlsx file, or a folder or zip of them, as a table."""
     from liftmart.cli.project import find_project, open_catalog
-    from liftmart.loading.column_types import Hints
+    from liftmart.loading.files import check_exists
+    from liftmart.loading.hints import Hints
     from liftmart.loading.load import check_table_name
     from liftmart.loading.load import load as load_table
-    from liftmart.loading.prepare import Request
-    from liftmart.loading.reader import data_files
+    from liftmart.loading.request import Request
 
-    if decimal not in (None, ".", ","):
-        raise LiftmartError(f"--decimal takes . or , and not {decimal!r}.")
     request = Request(
         table=table.lower(),
         path=file,
         renames=dict(_pairs(rename, "--rename", "OLD=NEW")),
         derived=dict(_pairs(derive, "--derive", "NAME=EXPRESSION")),
         lookups=[(Path(path), key) for path, key in _pairs(lookup, "--lookup", "FILE:KEY")],
-        hints=Hints(decimal, date_order, dash),
+        hints=Hints(decimal, date_order, dash, encoding, sheet),
+        where=where,
+        overlap=overlap,
     )
     check_table_name(request.table)
-    data_files(file)
+    check_exists(file)
     project = find_project(project_dir)
     scratch = project / "warehouse" / "scratch"
     loaded = load_table(open_catalog(project, target), request, append, scratch)
@@ -147,7 +179,11 @@ def sql(
     query: str, csv: AsCsv = False, project_dir: ProjectDir = None, target: Target = None
 ) -> None:
     """Query the marts and the loaded tables by their plain names."""
-    _show(_catalog(project_dir, target, writes=False).spark.sql(query), csv)
+    writes = bool(WRITING_STATEMENT.match(query))
+    catalog = _catalog(project_dir, target, writes)
+    _show(catalog.spark.sql(query), csv)
+    if writes:
+        _delete_dropped(project_dir, target)
 
 
 @app.command()
@@ -215,13 +251,16 @@ def prune(
     project_dir: ProjectDir = None,
     target: Target = None,
 ) -> None:
-    """Delete the customer-level rows of old runs. Their averages and models stay."""
+    """Delete the rows of dropped tables, and the customer-level rows of old runs."""
     from liftmart.warehouse import upkeep
 
-    print(
-        "Deleted the customer-level rows of"
-        f" {len(upkeep.prune(_catalog(project_dir, target), keep))} runs."
-    )
+    *_, marts = catalogs = _delete_dropped(project_dir, target)
+    print(f"Deleted the customer-level rows of {len(upkeep.prune(marts, keep))} runs.")
+    for folder in sorted({f"{c.folder}/{v}" for c in catalogs for v in c.unused_versions()}):
+        print(
+            f"No table here reads {folder}, but this warehouse did not write it, so it is kept."
+            " Delete it yourself if you no longer need its rows."
+        )
 
 
 @app.command()
@@ -260,6 +299,7 @@ def reproduce(
 
 
 def run() -> None:
+    stopping.guard()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()

@@ -11,6 +11,7 @@ from typing import Any
 from liftmart.errors import LiftmartError
 from liftmart.text import quoted
 from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.ownership import take_for_writing
 from liftmart.warehouse.session import is_sole_writer, open_session, schema_record
 
 
@@ -66,6 +67,8 @@ def open_catalog(
         spark.sql(f"create schema {quoted(schema)}")
     spark.sql(f"use {quoted(schema)}")
     catalog = Catalog(spark, schema)
-    if is_sole_writer():  # otherwise a swap that looks killed may just be under way
+    if writes:
+        take_for_writing(catalog, project)
+    elif is_sole_writer():  # otherwise a swap that looks killed may just be under way
         catalog.recover()
     return catalog

@@ -11,6 +11,7 @@ from liftmart.effects.estimate import Row
 from liftmart.effects.rows import Rows
 from liftmart.learning.design import Design
 from liftmart.learning.targets import usable_outcomes
+from liftmart.limits import MIN_DESCRIBED_CUSTOMERS
 from liftmart.passes.study import Study
 
 TAKERS, CONTROLS, WEIGHTED_TAKERS, WEIGHTED_CONTROLS, TRIMMED_TAKERS, FIRST_OUTCOME = range(6)
@@ -89,7 +90,7 @@ class Balance:
         """The features that differ most before weighting, and those that do after."""
         worst = [np.argsort(-np.abs(d))[:LISTED_FEATURES] for d in (self.before, self.after)]
         units = self.means.in_units(self.design)
-        any_trimmed = self.means.weight[TRIMMED_TAKERS] > 0
+        many_trimmed = self.means.weight[TRIMMED_TAKERS] >= MIN_DESCRIBED_CUSTOMERS
         return [
             {
                 "feature": self._names[j],
@@ -97,7 +98,7 @@ class Balance:
                 "control_mean": units[CONTROLS, j],
                 "weighted_taker_mean": units[WEIGHTED_TAKERS, j],
                 "weighted_control_mean": units[WEIGHTED_CONTROLS, j],
-                "trimmed_taker_mean": units[TRIMMED_TAKERS, j] if any_trimmed else None,
+                "trimmed_taker_mean": units[TRIMMED_TAKERS, j] if many_trimmed else None,
                 "difference_before": self.before[j],
                 "difference_after": self.after[j],
             }

@@ -8,6 +8,7 @@ from liftmart.effects.customer_models import CustomerModel
 from liftmart.effects.estimate import Row
 from liftmart.effects.rows import Rows
 from liftmart.learning.design import Design
+from liftmart.limits import MIN_DESCRIBED_CUSTOMERS
 from liftmart.passes.block import Block
 from liftmart.passes.study import Study
 
@@ -36,7 +37,7 @@ def tenth_table(study: Study, design: Design, comparison: int, means: Means) -> 
             "difference": gap[j],
         }
         for j in np.argsort(-np.abs(gap))[:TENTH_FEATURES]
-        if listed[j]
+        if listed[j] and means.weight.min() >= MIN_DESCRIBED_CUSTOMERS
     ]
 
 
@@ -59,5 +60,5 @@ def cluster_table(study: Study, design: Design, means: Means) -> list[Row]:
         }
         for cluster, standardised in enumerate(means.mean * listed)
         for j in np.argsort(-np.abs(standardised))[:CLUSTER_FEATURES]
-        if listed[j] and means.weight[cluster]
+        if listed[j] and means.weight[cluster] >= MIN_DESCRIBED_CUSTOMERS
     ]

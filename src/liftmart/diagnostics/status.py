@@ -168,12 +168,7 @@ def doubts_about_outcome(
     return doubts
 
 
-def segment_row(found: Estimate | None) -> dict[str, Any]:
-    if found is None or found.n_treated < MIN_TAKERS or found.n_control < MIN_CONTROLS:
-        return {
-            "status": "not_estimable",
-            "status_reason": "Too few takers or controls, or a constant outcome.",
-        }
+def segment_row(found: Estimate) -> dict[str, Any]:
     if found.variance_floored or found.largest_share > ONE_UNIT_SHARE:
         return found.row() | {"status": "caution", "status_reason": "It rests on few customers."}
     return found.row() | {"status": "ok"}

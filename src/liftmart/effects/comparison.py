@@ -15,6 +15,7 @@ from liftmart.effects.sensitivity import sensitivity
 from liftmart.effects.widening import widening
 from liftmart.learning.models import ComparisonFits, SharedFits
 from liftmart.learning.targets import usable_outcomes
+from liftmart.limits import MIN_DESCRIBED_CUSTOMERS
 from liftmart.passes.steps import Steps, gather, on
 from liftmart.passes.study import Study
 
@@ -103,6 +104,7 @@ def _estimate_outcome(
             {"segment": segment.name, "segment_value": level} | status.segment_row(estimate)
             for position, segment in enumerate(study.segments)
             for level, estimate in zip(segment.levels, detailed[position], strict=True)
+            if estimate and min(estimate.n_treated, estimate.n_control) >= MIN_DESCRIBED_CUSTOMERS
         ],
     }
     return result

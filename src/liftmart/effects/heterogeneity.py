@@ -11,6 +11,7 @@ from liftmart.effects.customer_models import CustomerModel, Projection
 from liftmart.effects.estimate import Estimate, Row
 from liftmart.effects.rows import Rows
 from liftmart.learning.models import ClusterBasis, ComparisonFits
+from liftmart.limits import MIN_DESCRIBED_CUSTOMERS
 from liftmart.passes.block import uniform
 from liftmart.passes.steps import Reservoir, Steps, gather
 from liftmart.passes.study import Study
@@ -78,9 +79,9 @@ def _by_score(constant: CustomerModel, repeats: int, att: Estimate) -> Steps[Het
     elif ranked.z > ranking.CRITICAL_VALUE:
         explanation = "Too few takers, for so skewed an outcome, to trust a ranking."
     summary = ranked.evidence | {"explanation": explanation}
-    return Heterogeneity(
-        model, summary, {"calibration": ranked.groups, "targeting": ranked.targeting}
-    )
+    fifths_are_large = att.n_treated >= ranking.GROUPS * MIN_DESCRIBED_CUSTOMERS
+    tables = {"calibration": ranked.groups, "targeting": ranked.targeting}
+    return Heterogeneity(model, summary, tables if fifths_are_large else {})
 
 
 def _by_clusters(

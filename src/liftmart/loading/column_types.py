@@ -1,6 +1,7 @@
 """Gives each text column of a CSV file its type. Where two readings differ, it never guesses."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -9,7 +10,8 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from liftmart.errors import DataError
-from liftmart.loading import spellings
+from liftmart.loading import spellings, zones
+from liftmart.loading.hints import Hints
 from liftmart.loading.spellings import DATE_ORDERS, NULLS, TIMES, identifier
 from liftmart.text import ID_NAME
 
@@ -21,16 +23,11 @@ WHICH_MARK = (
     "could have a decimal mark or a thousands separator. Say which is the decimal mark with"
     " --decimal . or --decimal ,"
 )
+# With fewer digits before an exponent, a spreadsheet has rounded it.
+TIME_AS_NUMBER = re.compile(r"\d+([.,]\d*)?|\d[.,]\d{9,}[eE]\+\d+")
+NOT_A_DATE = "is not a date, or is not written like the others. 2024-01-31 14:30 always works."
+MAX_ZONES = 500
 SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What the user said about a file's spellings."""
-
-    decimal: str | None = None
-    date_order: str | None = None
-    dash: str | None = None  # what a lone dash among numbers is: zero or missing
 
 
 @dataclass
@@ -46,12 +43,13 @@ class ColumnTyper:
     _decimal_marks: set[str] = field(default_factory=set)  # those that some column proves
     _date_orders: set[str] = field(default_factory=set)
 
+    def _values(self, name: str) -> str:
+        cell = identifier(name)
+        return f"select {cell} as v from {self.rows} where lower({cell}) not in {NULLS}"
+
     def _ask(self, name: str, *aggregates: str) -> tuple[Any, ...]:
         """Aggregates over the column's distinct values, called v."""
-        values = (
-            f"select distinct {identifier(name)} as v from {self.rows} where"
-            f" lower({identifier(name)}) not in {NULLS}"
-        )
+        values = f"select distinct v from ({self._values(name)})"
         return self.database.sql(f"select {', '.join(aggregates)} from ({values})").fetchall()[0]
 
     def _refuse(self, name: str, value: str, problem: str) -> DataError:
@@ -185,6 +183,16 @@ class ColumnTyper:
         (sample,) = self._ask(name, "min_by(v, hash(v), 300)")
         if not required and not all(spellings.LOOKS_LIKE_DATE.fullmatch(v) for v in sample):
             return None
+        if all(TIME_AS_NUMBER.fullmatch(v) for v in sample):
+            return self._numbered_time(name, value)
+        try:
+            moment = self._zoned_reading(name)
+        except DataError as unclear:
+            if required:
+                raise
+            self.notes.append(f"Column {name!r} is loaded as text. {unclear}")
+            return None
+        sample = [re.sub(zones.SPLIT, r"\1", v) for v in sample]
         orders = [
             order
             for order in DATE_ORDERS
@@ -194,7 +202,7 @@ class ColumnTyper:
             order: _formats_seen(order, sample, required, self.hints.date_order == order)
             for order in orders
         }
-        readings = {order: spellings.moment("v", spelled) for order, spelled in formats.items()}
+        readings = {order: moment("v", spelled) for order, spelled in formats.items()}
         misfits = self._ask(
             name,
             *(
@@ -208,14 +216,7 @@ class ColumnTyper:
         if not readable:
             misfit = min(misfits, key=lambda pair: int(pair[0]))[1]
             if required:
-                raise self._refuse(
-                    name,
-                    misfit,
-                    (
-                        "is not a date, or is not written like the others. 2024-01-31 14:30"
-                        " always works."
-                    ),
-                )
+                raise self._refuse(name, misfit, NOT_A_DATE)
             self.notes.append(
                 f"Column {name!r} is loaded as text, because {misfit!r} is not a date like"
                 " the others."
@@ -237,12 +238,56 @@ class ColumnTyper:
         elif len(readable) == 1:
             self._date_orders.add(readable[0])
         if any("%y" in spelling for spelling in formats[readable[0]]):
-            self._check_short_years(name, readings[readable[0]], sample)
-        return spellings.moment(value, formats[readable[0]])
+            rival = moment("v", _formats_seen("ymd", sample, False, True))
+            self._check_short_years(name, readings[readable[0]], rival)
+        return moment(value, formats[readable[0]])
 
-    def _check_short_years(self, name: str, reading: str, sample: list[str]) -> None:
+    def _numbered_time(self, name: str, value: str) -> str:
+        """Exports write 0 where there is no time."""
+
+        def readings(cell: str) -> list[str]:
+            is_exact = f"regexp_full_match({cell}, '{TIME_AS_NUMBER.pattern}')"
+            return spellings.numbered_moments(f"if({is_exact}, replace({cell}, ',', '.'), null)")
+
+        misfits = []
+        for reading, result in zip(readings("v"), readings(value), strict=True):
+            unread = f"{reading} is null and not regexp_full_match(v, '[0.]+')"
+            values = self._values(name)
+            # Most readings fail at once, so the rows are counted only if they all do.
+            if not self.database.sql(f"from ({values}) where {unread} limit 1").fetchall():
+                return result
+            misfits += [f"(count_if({unread}), min(v) filter ({unread}))"]
+        raise self._refuse(name, min(self._ask(name, *misfits))[1], NOT_A_DATE)
+
+    def _zoned_reading(self, name: str) -> Callable[[str, list[str]], str]:
+        """As `spellings.moment`, with each time moved to UTC from the zone written after it."""
+        zone = zones.zone_of("v")
+        (found,) = self._ask(name, f"list(distinct {zone} order by {zone})[:{MAX_ZONES}]")
+        if found == [""]:
+            return spellings.moment
+        moves = {written: zones.in_utc(written, found) for written in found}
+        for written in (written for written, move in moves.items() if move is None):
+            (example,) = self._ask(name, f"min(v) filter ({zone} = {spellings.text(written)})")
+            raise self._refuse(
+                name,
+                example,
+                f"ends in {written!r}, which is not the name of just one time zone. Write an offset"
+                " such as +0100 or a region such as Europe/London in its place.",
+            )
+
+        def moment(cell: str, formats: list[str]) -> str:
+            cases = " ".join(
+                f"when {spellings.text(written)} then {str(move).format('p.time')}"
+                for written, move in moves.items()
+            )
+            local = spellings.moment(zones.without_zone(cell), formats)
+            parts = f"[{{'time': {local}, 'zone': {zones.zone_of(cell)}}}]"
+            return f"[case p.zone {cases} end for p in {parts}][1]"
+
+        return moment
+
+    def _check_short_years(self, name: str, reading: str, rival: str) -> None:
         """Days taken for years scatter the dates, and old years land far in the future."""
-        rival = spellings.moment("v", _formats_seen("ymd", sample, False, True))
         is_closer, example, future = self._ask(
             name,
             f"count({rival}) = count(*) and bool_or({rival} != {reading})"

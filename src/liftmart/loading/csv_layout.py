@@ -1,7 +1,6 @@
 """Finds a CSV file's delimiter and header, which may stand below a title."""
 
 import csv
-import gzip
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
@@ -22,25 +21,18 @@ class CsvLayout:
     has_rows: bool
 
 
-def not_utf8(path: Path) -> DataError:
-    return DataError(f"{path.name} is not UTF-8 text. Save it as CSV with the UTF-8 encoding.")
-
-
-def csv_layout(path: Path) -> CsvLayout:
+def csv_layout(plain: Path, file: str) -> CsvLayout:
+    """`plain` is the user's `file` as UTF-8 text."""
+    with plain.open(encoding="utf-8", newline="") as opened:
+        lines = list(islice(opened, HEAD_LINES))
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(
-            path, "rt", encoding="utf-8-sig", newline=""
-        ) as file:
-            lines = list(islice(file, HEAD_LINES))
         tables = {
             d: list(csv.reader(lines, delimiter=d, skipinitialspace=True)) for d in DELIMITERS
         }
-    except UnicodeDecodeError:
-        raise not_utf8(path) from None
-    except (OSError, EOFError, csv.Error) as error:
-        raise DataError(f"{path.name} can't be read as CSV: {error}.") from None
+    except csv.Error as error:
+        raise DataError(f"{file} can't be read as CSV: {error}.") from None
     if not any(_filled(row) for row in tables[","]):
-        raise DataError(f"{path.name} is empty.")
+        raise DataError(f"{file} is empty.")
 
     def fit(delimiter: str) -> tuple[bool, int, int]:
         """The right delimiter splits the most rows into the same number of cells."""
@@ -65,11 +57,11 @@ def csv_layout(path: Path) -> CsvLayout:
         if count > 1:
             shown = next(original for original in names if loosely(original) == name)
             raise DataError(
-                f"{path.name}: the header on line {header + 1} has the column {shown!r} twice."
+                f"{file}: the header on line {header + 1} has the column {shown!r} twice."
             )
     if all(name.replace(".", "", 1).lstrip("-").isdigit() for name in names if name):
         raise DataError(
-            f"{path.name}: line {header + 1} should name the columns, but it holds only numbers."
+            f"{file}: line {header + 1} should name the columns, but it holds only numbers."
         )
     return CsvLayout(delimiter, header + 1, names, any(map(_filled, rows[header + 1 :])))
 

@@ -1,15 +1,15 @@
 """Puts a prepared file into the warehouse. The old table stays until the new one is whole."""
 
 import re
-import tempfile
+import shutil
 from pathlib import Path
 
-import pyarrow.parquet as pq
-from pyspark.sql.pandas.types import from_arrow_schema
+import pyarrow.dataset as ds
 
 from liftmart.errors import DataError
-from liftmart.loading.prepare import Prepared, Request, prepare
-from liftmart.loading.sources import loaded_hashes
+from liftmart.loading.appending import LoadedTable
+from liftmart.loading.prepare import Prepared, prepare
+from liftmart.loading.request import Request
 from liftmart.text import literal
 from liftmart.warehouse import storage
 from liftmart.warehouse.catalog import Catalog
@@ -30,54 +30,45 @@ def check_table_name(name: str) -> None:
 
 
 def load(catalog: Catalog, request: Request, append: bool, scratch: Path) -> Prepared:
-    name = request.table
-    exists = catalog.exists(name)
-    loaded = (
-        [LOADED_FILE.search(file) for file in catalog.read(name).inputFiles()] if exists else []
+    """The caller must hold the warehouse for writing."""
+    name, folder = request.table, scratch / "load"
+    table = _loaded_table(catalog, name) if catalog.exists(name) else None
+    shutil.rmtree(folder, ignore_errors=True)  # a killed load's
+    folder.mkdir(parents=True)
+    try:
+        prepared = prepare(request, folder, table if append else None)
+        if append and table is None:
+            # Straight under its own name, which fails if the table is there after all.
+            _create(catalog, name, name, prepared.file)
+            prepared.notes.append(f"There was no table {name}, so this made it.")
+        elif append and not prepared.holds_the_table:
+            storage.put(str(prepared.file), catalog.location(name) or "", prepared.file.name)
+            catalog.spark.sql(f"refresh table {catalog.qualified(name)}")
+        else:
+            _create(catalog, name, catalog.stage(name), prepared.file)
+            catalog.swap_in(name)
+        return prepared
+    finally:
+        shutil.rmtree(folder)
+
+
+def _create(catalog: Catalog, table: str, under: str, file: Path) -> None:
+    location = catalog.new_location(table)
+    storage.put(str(file), location, file.name)
+    catalog.spark.sql(
+        f"create table {catalog.qualified(under)} using parquet location {literal(location)}"
     )
-    if exists and not (catalog.location(name) and loaded and all(loaded)):
+
+
+def _loaded_table(catalog: Catalog, name: str) -> LoadedTable:
+    location = catalog.location(name)
+    files = [file for file in storage.children(location) if file[0] not in "._"] if location else []
+    loaded = [match for file in files if (match := LOADED_FILE.search(file))]
+    if not (location and loaded and len(loaded) == len(files)):
         raise DataError(
             f"{name} holds rows that liftmart load did not put there, so it is left alone. Choose"
             f' another name, or drop it first with: liftmart sql "drop table {name}"'
         )
-    types = dict(catalog.read(name).dtypes) if append and exists else {}
-    scratch.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        prepared = prepare(request, Path(folder), types)
-        file = prepared.file
-        if not types:
-            location, staged = catalog.new_location(name), catalog.qualified(catalog.stage(name))
-            storage.put(str(file), location, file.name)
-            catalog.spark.sql(f"create table {staged} using parquet location {literal(location)}")
-            catalog.swap_in(name)
-            return prepared
-        location = catalog.location(name) or ""
-        if repeated := loaded_hashes(location) & prepared.origins.keys():
-            raise DataError(
-                f"{min(prepared.origins[found] for found in repeated)} is already loaded into"
-                f" {name}; appending it would count its rows twice."
-            )
-        _check_same_columns(request, file, types)
-        storage.put(str(file), location, file.name)
-        catalog.spark.sql(f"refresh table {catalog.qualified(name)}")
-        return prepared
-
-
-def _check_same_columns(request: Request, file: Path, types: dict[str, str]) -> None:
-    given = {
-        field.name.lower(): field.dataType.simpleString()
-        for field in from_arrow_schema(pq.read_schema(file))
-    }
-    wanted = {name.lower(): kind for name, kind in types.items()}
-    if differing := sorted(given.keys() ^ wanted.keys()):
-        raise DataError(
-            f"{request.path.name} and {request.table} must have the same columns; only one has"
-            f" {differing}."
-        )
-    for name, kind in wanted.items():
-        if given[name] != kind:
-            raise DataError(
-                f"Column {name!r} is {kind} in {request.table} but {given[name]} in"
-                f" {request.path.name}. Load"
-                " all the files together from one folder, or convert it with --derive."
-            )
+    system, folder = storage.resolve(location)
+    rows = ds.dataset([f"{folder}/{file}" for file in files], format="parquet", filesystem=system)
+    return LoadedTable(rows, {match[part] for match in loaded for part in ("source", "rows")})

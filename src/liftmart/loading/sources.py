@@ -1,43 +1,34 @@
-"""Which files a load came from, so that none is counted twice."""
+"""Hashes of a load's files and of its rows, by which the same load is known again."""
 
 import hashlib
-from pathlib import Path
 
-import pyarrow.parquet as pq
+from duckdb import DuckDBPyConnection
 
 from liftmart.errors import DataError
-from liftmart.loading.reader import data_files, has_rows
-from liftmart.warehouse import storage
-from liftmart.warehouse.fingerprints import LOADED_FILE
-
-SOURCES_KEY = "liftmart_sources"  # in a loaded file's Parquet metadata
+from liftmart.loading.files import DataFile
+from liftmart.loading.request import Request
 
 
-def source_hashes(path: Path) -> tuple[str, dict[str, str]]:
-    """A hash of the whole file or folder, and the name of each file that has rows, by its own."""
-    whole, names = hashlib.sha256(), dict[str, str]()
-    for file in data_files(path):
-        with file.open("rb") as opened:
+def source_hash(request: Request, files: list[DataFile], n_rows: list[int]) -> str:
+    """Raises if two of the files are copies. Another sheet or filter is another source."""
+    whole, names = hashlib.sha256(), dict[object, str]()
+    for file, size in zip(files, n_rows, strict=True):
+        with file.path.open("rb") as opened:
             content = hashlib.file_digest(opened, "sha256").digest()
         whole.update(content)
-        if has_rows(file):
-            name = str(file.relative_to(path.parent))
-            # A folder such as day=3 holds a column, so equal files in two of them are not copies.
-            keys = [part for part in file.relative_to(path).parts[:-1] if "=" in part]
-            own = hashlib.sha256(content + "/".join(keys).encode()).hexdigest()[:16]
-            if names.setdefault(own, name) != name:
-                raise DataError(
-                    f"{name} is a copy of {names[own]}; loading both would count its rows twice."
-                )
-    return whole.hexdigest()[:16], names
+        # A folder such as day=3 holds a column, so equal files in two of them are not copies.
+        first = names.setdefault((content, *file.keys.values()), file.name)
+        if size and first != file.name and request.overlap != "both":
+            raise DataError(
+                f"{file.name} is a copy of {first}; loading both would count its rows twice."
+            )
+        whole.update(repr(file.keys).encode() if file.keys else b"")
+    whole.update("".join(filter(None, (request.hints.sheet, request.where))).encode())
+    return whole.hexdigest()[:16]
 
 
-def loaded_hashes(location: str) -> set[str]:
-    """Those of everything in a table: its files' sources, and their rows."""
-    system, folder = storage.resolve(location)
-    hashes: set[str] = set()
-    for name in storage.children(location):
-        if match := LOADED_FILE.search(name):
-            notes = pq.read_metadata(f"{folder}/{name}", filesystem=system).metadata or {}
-            hashes |= {*match.groups(), *notes.get(SOURCES_KEY.encode(), b"").decode().split()}
-    return hashes
+def rows_hash(database: DuckDBPyConnection, rows: str) -> tuple[int, str]:
+    """Their count too. A sum ignores the order of the rows, and adds up over appended files."""
+    query = f"select count(*), coalesce(sum(hash(row_of_file)), 0) from {rows} as row_of_file"
+    ((n_rows, total),) = database.sql(query).fetchall()
+    return n_rows, f"{total % 2**64:016x}"

@@ -1,6 +1,7 @@
 """The ways in which people write numbers and dates, as DuckDB expressions over a text column."""
 
 import re
+from pathlib import Path
 
 NULLS = "('', 'na', 'n/a', '#n/a', 'null', 'nan', 'none', '\\n', '-', '.', '?')"
 _SIGNED = r"[-+]?"
@@ -48,6 +49,17 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def exact_path(file: Path) -> str:
+    """DuckDB reads a path as a pattern."""
+    return text(re.sub(r"[\[*?]", r"[\g<0>]", str(file)))
+
+
+def plain_cause(error: Exception) -> str:
+    """DuckDB's message, without our own query and its advice on options that users can't set."""
+    cause = re.split("Possible|LINE ", str(error))[0].split("Error: ", 1)[-1]
+    return " ".join(cause.split())[:500]
+
+
 def bare_number(cell: str) -> str:
     """Without a currency sign, and with (1.50), 1.50- and a typographic minus all as -1.50."""
     unsigned = (
@@ -68,10 +80,34 @@ def number(cell: str, decimal: str) -> str:
     return f"replace({digits}, ',', '.')"
 
 
+def numbered_moments(cell: str) -> list[str]:
+    """The ways in which a number can be a time, the most particular first."""
+    number = f"try_cast({cell} as decimal(38, 6))"
+    digits = f"(try_cast({number} as bigint)::varchar)"
+    compact = [
+        f"case when length({digits}) = {size} and {digits}[:2] in ('19', '20')"
+        f" then try_strptime({digits}, '{'%Y%m%d%H%M%S'[: size - 2]}')::timestamptz end"
+        for size in (8, 10, 12, 14)
+    ]
+    # A spreadsheet counts days, from 1982 to 2064 here.
+    serial = (
+        f"case when {number} between 30000 and 60000"
+        f" then timestamptz '1899-12-30' + to_seconds(round({number} * 86400)::bigint) end"
+    )
+    # From 1973 to 2286, seconds, milliseconds, microseconds and nanoseconds can't be confused.
+    units = " ".join(
+        f"when {number} between {10 ** (8 + power)} and {10 ** (10 + power)}"
+        f" then make_timestamptz((({number} * 1000000)::hugeint // {10**power})::bigint)"
+        for power in (0, 3, 6, 9)
+    )
+    return [*compact, serial, f"case {units} end"]
+
+
 def moment(cell: str, formats: list[str]) -> str:
-    """A time without a zone is taken as written; one with an offset is moved to UTC."""
+    """A time without a zone, taken as written."""
     iso = (
-        f"case when regexp_full_match({cell}, {text(ISO)}) then try_cast({cell} as timestamptz) end"
+        f"case when regexp_full_match({cell}, {text(ISO)})"
+        f" then try_cast({cell} as timestamp)::timestamptz end"
     )
     # %Y also accepts "17", as the year 17.
     written = [

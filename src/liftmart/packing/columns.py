@@ -11,6 +11,8 @@ from liftmart.errors import SpecError, nearest
 from liftmart.text import loosely, quoted
 
 FLOAT32_MAX = 3e38
+TRUTH = {"true": 1, "yes": 1, "y": 1, "t": 1, "1": 1, "false": 0, "no": 0, "n": 0, "f": 0, "0": 0}
+NO_ANSWER = ("na", "n/a", "null", "nan")
 
 
 def column(name: str) -> Column:
@@ -62,6 +64,13 @@ class Table:
         """The number, or null where it is NaN or infinite."""
         value = self.number(name)
         return value if self.is_whole(name) else F.when(F.abs(value) < FLOAT32_MAX, value)
+
+    def outcome(self, name: str) -> Column:
+        """A number, or text such as Yes and No as 1 and 0."""
+        if not self.is_text(name):
+            return self.finite(name)
+        pairs = (F.lit(part) for word, code in TRUTH.items() for part in (word, float(code)))
+        return F.try_element_at(F.create_map(*pairs), F.lower(self.text(name)))
 
     def text(self, name: str) -> Column:
         """The value as text, with a blank or NaN as null."""

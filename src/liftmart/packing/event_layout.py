@@ -12,6 +12,7 @@ from liftmart.packing import survey
 from liftmart.packing.columns import Table
 from liftmart.packing.event_outcomes import event_outcome, outcome_names
 from liftmart.packing.layout import Layout
+from liftmart.packing.segments import segment_columns
 from liftmart.passes.study import Comparison, Study
 from liftmart.spec.analyses import EventSpec
 
@@ -101,7 +102,7 @@ def event_layout(tables: EventTables, actions: list[Row], window: Row, days: lis
         chosen = [table.resolve(ATTRIBUTE + name, "segments") for name in spec.segments]
         for name in set(chosen) & set(later):
             raise SpecError(f"segments: {name.removeprefix(ATTRIBUTE)!r} has dates from as_of on.")
-    segments = survey.segment_columns(table, [] if is_placebo else chosen, n_rows)
+    segments = segment_columns(table, [] if is_placebo else chosen, n_rows, bool(spec.segments))
 
     outcomes = [
         event_outcome(name, horizon, window, days, n_rows)

@@ -16,6 +16,12 @@ class NumberColumn(Stored):
 class TextColumn(Stored):
     name: str
     levels: list[str]  # the commonest values; OTHER, if present, is last
+    rare: list[str] = []  # levels with too few customers to be named in a mart
+
+    @property
+    def feature_names(self) -> list[str]:
+        unnamed = {level: f"(rare value {i})" for i, level in enumerate(self.rare, start=1)}
+        return [f"{self.name}={unnamed.get(level, level)}" for level in self.levels]
 
 
 class SegmentColumn(Stored):
@@ -46,6 +52,12 @@ class Layout(Stored):
     @property
     def feature_columns(self) -> list[str]:
         return [number.name for number in self.numbers] + [text.name for text in self.texts]
+
+    @property
+    def has_bystanders(self) -> bool:
+        """Whether some rows of a table are in neither arm of a comparison."""
+        has_more_arms = any(code > 1 for _, code in self.arms)
+        return bool(self.treatments) and (has_more_arms or any(self.missing_values.values()))
 
     @property
     def n_blocks(self) -> int:

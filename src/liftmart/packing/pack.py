@@ -64,7 +64,7 @@ def select_columns(
     columns |= {f"text{j}": table.text(text.name) for j, text in enumerate(layout.texts)}
     columns |= {f"window{j}": table.number(name) for j, name in enumerate(layout.window)}
     for k, outcome in enumerate(study.outcomes):
-        columns[f"y{k}"] = F.lit(0.0) if for_scoring else table.finite(outcome.name)
+        columns[f"y{k}"] = F.lit(0.0) if for_scoring else table.outcome(outcome.name)
     for j, segment in enumerate(layout.segments):
         columns[f"segment{j}"] = (
             table.finite(segment.name) if segment.edges else table.text(segment.name)

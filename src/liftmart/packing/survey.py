@@ -1,10 +1,9 @@
-"""Looks at the features and segments before packing. Every answer ignores the order of rows."""
+"""Looks at the features before packing. Every answer ignores the order of rows."""
 
 import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,15 @@ from pyspark.sql import Column, Window
 from pyspark.sql import functions as F
 
 from liftmart.errors import SpecError
-from liftmart.limits import MAX_CLUSTER_ROWS, MAX_FEATURES
+from liftmart.limits import MAX_CLUSTER_ROWS, MAX_FEATURES, MIN_DESCRIBED_CUSTOMERS
 from liftmart.packing.columns import Table
-from liftmart.packing.layout import MISSING, OTHER, NumberColumn, SegmentColumn, TextColumn
-from liftmart.passes.study import Segment
+from liftmart.packing.layout import MISSING, OTHER, NumberColumn, TextColumn
 from liftmart.text import ID_NAME, quoted
 
 MAX_LEVELS = 300
 LEVELS_IN_ALL = 1_500
 MIN_LEVEL_ROWS = 5
 POOLED_CAUTION = 0.2
-MAX_SEGMENT_LEVELS = 20
 FAR_FROM_ZERO = 1_000  # in ranges
 AGGREGATES_AT_ONCE = 32
 MAX_QUERIES = 32
@@ -114,7 +111,9 @@ def text_columns(table: Table, names: list[str], n_rows: int) -> tuple[list[Text
     for name, counts in value_counts(table, names, limit).items():
         common = {v: n for v, n in counts.commonest if n >= MIN_LEVEL_ROWS and v != OTHER}
         pooled = n_rows - sum(common.values())
-        columns.append(TextColumn(name=name, levels=[*common, *([OTHER] if pooled else [])]))
+        rare = [value for value, n in common.items() if n < MIN_DESCRIBED_CUSTOMERS]
+        levels = [*common, *([OTHER] if pooled else [])]
+        columns.append(TextColumn(name=name, levels=levels, rare=rare))
         if pooled > POOLED_CAUTION * n_rows and counts.mostly(AMOUNT):
             raise SpecError(
                 f"the feature {name!r} holds amounts as text, which can't be adjusted for. Cast it"
@@ -133,32 +132,5 @@ def text_columns(table: Table, names: list[str], n_rows: int) -> tuple[list[Text
     return columns, doubts
 
 
-def segment_columns(
-    table: Table, names: list[str], n_rows: int
-) -> list[tuple[SegmentColumn, Segment]]:
-    """Text, and numbers with few values, split by value; other numbers by quartile."""
-    segments = []
-    for name, counts in value_counts(table, names, MAX_SEGMENT_LEVELS).items():
-        if table.is_text(name) or counts.distinct <= 12:
-            levels = sorted(value for value, _ in counts.commonest if value != OTHER)
-            levels += [OTHER] if counts.distinct > len(levels) else []
-            segments.append(
-                (SegmentColumn(name=name), Segment(name=name, levels=levels or [OTHER]))
-            )
-            continue
-        sample = table.frame.where(F.pmod(table.content_hash(), F.lit(1 + n_rows // 100_000)) == 0)
-        quartiles = F.percentile(table.finite(name), F.array(*map(F.lit, (0.25, 0.5, 0.75))))
-        edges = sorted(set(sample.select(quartiles).collect()[0][0] or [0.0]))
-        shown = [
-            str(np.datetime64(int(e), "D")) if table.is_time(name) else f"{e:,.8g}" for e in edges
-        ]
-        between = [f"over {low} to {high}" for low, high in pairwise(shown)]
-        levels = [f"up to {shown[0]}", *between, f"over {shown[-1]}", MISSING]
-        segments.append((SegmentColumn(name=name, edges=edges), Segment(name=name, levels=levels)))
-    return segments
-
-
 def feature_names(numbers: list[NumberColumn], texts: list[TextColumn]) -> list[str]:
-    return [number.name for number in numbers] + [
-        f"{text.name}={level}" for text in texts for level in text.levels
-    ]
+    return [number.name for number in numbers] + [n for text in texts for n in text.feature_names]

@@ -7,14 +7,14 @@ from pyspark.sql import functions as F
 from liftmart.errors import SpecError, nearest
 from liftmart.limits import MAX_ACTIONS
 from liftmart.packing import survey
-from liftmart.packing.columns import Table, column
+from liftmart.packing.columns import NO_ANSWER, TRUTH, Table, column
 from liftmart.packing.layout import MISSING, Layout, Treatment
+from liftmart.packing.segments import segment_columns
 from liftmart.packing.table_roles import Roles, table_roles
 from liftmart.passes.study import Comparison, Outcome, Study
 from liftmart.spec.analyses import TableSpec
 from liftmart.text import quoted
 
-TRUTH = {"true": 1, "yes": 1, "y": 1, "t": 1, "1": 1, "false": 0, "no": 0, "n": 0, "f": 0, "0": 0}
 MAX_TREATMENT_VALUES = 100
 LEFT_OUT_CAUTION = 0.01
 MANY_FLAGS = 16
@@ -22,6 +22,7 @@ MANY_FLAGS = 16
 
 def table_layout(whole: Table, spec: TableSpec) -> Layout:
     roles = table_roles(whole, spec)
+    _check_text_outcomes(whole, [name for name in roles.outcomes if whole.is_text(name)])
     n_rows, duplicates, left_out, binary = _count(whole, roles)
     table = Table(whole.frame.where(whole.text(roles.id).isNotNull())) if roles.id else whole
     n_units = n_rows - left_out.get(roles.id or "", 0)
@@ -33,7 +34,7 @@ def table_layout(whole: Table, spec: TableSpec) -> Layout:
     )
     features = survey.feature_names(numbers, texts)
     survey.check_feature_count(len(features))
-    segments = survey.segment_columns(table, roles.segments, n_units)
+    segments = segment_columns(table, roles.segments, n_units, were_asked_for=True)
 
     if spec.control_value is not None:
         binary = []
@@ -105,6 +106,16 @@ def table_layout(whole: Table, spec: TableSpec) -> Layout:
     )
 
 
+def _check_text_outcomes(table: Table, names: list[str]) -> None:
+    for name, counts in survey.value_counts(table, names, MAX_TREATMENT_VALUES).items():
+        values = [v for v, _ in counts.commonest if v != MISSING and v.lower() not in NO_ANSWER]
+        if not (_is_yes_or_no(values) and {value.lower() for value in values} <= TRUTH.keys()):
+            raise SpecError(
+                f"target_column: {name!r} must hold numbers, or yes and no, but it is text with"
+                f" {counts.distinct:,} values. Make it a number, such as 1 and 0."
+            )
+
+
 def _count(table: Table, roles: Roles) -> tuple[int, int, dict[str, int], list[str]]:
     """Rows, repeated ids, rows without a value by column, and the treatments that are just 0/1."""
     flags = _clean_flags(table, [name for name in roles.treatments if table.is_whole(name)])
@@ -112,8 +123,8 @@ def _count(table: Table, roles: Roles) -> tuple[int, int, dict[str, int], list[s
     numeric = [name for name in treatments if table.is_number(name)]
     present = {
         name: table.finite(name) if table.is_number(name) else table.text(name)
-        for name in roles.outcomes + treatments
-    }
+        for name in treatments
+    } | {name: table.outcome(name) for name in roles.outcomes}
     odd = [F.count_if(~present[name].isin(0.0, 1.0)) for name in numeric]
     rows, *counts = survey.aggregate(table, [F.count("*"), *map(F.count, present.values()), *odd])
     known, others = dict(zip(present, counts, strict=False)), counts[len(present) :]

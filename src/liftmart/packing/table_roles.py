@@ -34,7 +34,7 @@ def table_roles(table: Table, spec: TableSpec) -> Roles:
                 f"{name!r} can be only one of the id, a target, a treatment and a segment."
             )
     for name in outcomes:
-        if not table.is_number(name) or table.is_time(name):
+        if not (table.is_number(name) or table.is_text(name)) or table.is_time(name):
             kind = table.types[name].simpleString()
             raise SpecError(f"target_column: {name!r} must hold numbers, but its type is {kind}.")
 

@@ -23,10 +23,7 @@ QUERIES = {
     "targeting_value": "select * from targeting_value where {latest} order by top_percent",
     "effect_distribution": "select * from effect_distribution where {latest}",
     "effect_profiles": "select * from effect_profiles where {latest} order by -abs(difference)",
-    # A segment of a few customers, such as one e-mail address, would point at them.
-    "segment_effects": """
-        select * from segment_effects where {latest} and n_treated >= 10 order by segment
-    """,
+    "segment_effects": "select * from segment_effects where {latest} order by segment",
     "placebo_effects": "select * from placebo_effects where {latest} and method = 'doubly_robust'",
     "sensitivity_bounds": """
         select * from sensitivity_bounds where {latest} order by confounder_strength

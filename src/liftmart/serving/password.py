@@ -3,6 +3,8 @@
 Its only hook for that is a Java class, which the compiler that comes with Spark builds at start.
 """
 
+import os
+import secrets
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,15 @@ SETTINGS = {
     "hive.server2.authentication": "CUSTOM",
     "hive.server2.custom.authentication.class": CLASS,
 }
+
+
+def made_up(folder: Path) -> str:
+    """The project's own password. It is kept, so that a BI tool's login outlasts a restart."""
+    file = folder / "password"
+    if not (file.exists() and file.read_text().strip()):
+        with open(file, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as opened:
+            opened.write(secrets.token_hex(16))
+    return file.read_text().strip()
 
 
 def install(spark: SparkSession, class_folder: Path) -> None:

@@ -18,6 +18,7 @@ from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.launch import launch
 from liftmart.warehouse.server_address import ServerAddress, identity
 from liftmart.warehouse.session import claim, warehouse_folder
+from liftmart.warehouse.stopping import is_listening
 
 START_SECONDS = 60
 PASSWORD_LENGTH = 12
@@ -28,10 +29,6 @@ class Endpoint:
     host: str
     port: int
 
-    @property
-    def has_password(self) -> bool:
-        return bool(os.environ.get(password.VARIABLE))
-
     def check(self) -> int:
         """Refuse an unsafe or busy address. Returns the port, a free one if it was 0."""
         try:
@@ -39,8 +36,8 @@ class Endpoint:
             is_guarded = len(os.environ.get(password.VARIABLE, "")) >= PASSWORD_LENGTH
             if not (ipaddress.ip_address(address).is_loopback or is_guarded):
                 raise LiftmartError(
-                    f"Other machines could reach {self.host}, so it needs a password: put one of at"
-                    f" least {PASSWORD_LENGTH} characters in {password.VARIABLE}."
+                    f"Other machines could reach {self.host}, so it needs a password of your own:"
+                    f" put one of at least {PASSWORD_LENGTH} characters in {password.VARIABLE}."
                 )
             with socket.create_server((address, self.port)) as trial:
                 return int(trial.getsockname()[1])
@@ -49,17 +46,19 @@ class Endpoint:
                 f"Can't listen on {self.host}:{self.port}: {error}. Try another --host or --port."
             ) from None
 
-    def instructions(self, schema: str) -> str:
+    def instructions(self, schema: str, made_up: str | None) -> str:
+        """A password that the user chose is never shown."""
         host = socket.gethostname() if self.host == "0.0.0.0" else self.host
         place = f"{host}:{self.port}/{schema}"
-        login = f"liftmart:PASSWORD@{place}?auth=CUSTOM" if self.has_password else place
-        secret = f"the one in {password.VARIABLE}" if self.has_password else "none"
+        secret = f"the one in {password.VARIABLE}"
+        if made_up:
+            secret = f"{made_up} (kept in warehouse/password)"
         return (
             "liftmart is serving. dbt and liftmart commands in this project now use it.\n"
             f"  BI tools    Spark SQL or Hive; host {host}, port {self.port}, schema {schema}\n"
             f"  Login       any user name; password: {secret}\n"
             f"  JDBC        jdbc:hive2://{place}\n"
-            f"  SQLAlchemy  hive://{login}\n"
+            f"  SQLAlchemy  hive://liftmart:{made_up or 'PASSWORD'}@{place}?auth=CUSTOM\n"
             "Press Ctrl-C to stop."
         )
 
@@ -71,6 +70,8 @@ def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint)
     if claim(folder, print):
         raise LiftmartError("liftmart serve is already running for this project.")
     endpoint = Endpoint(asked.host, asked.check())
+    made_up = None if os.environ.get(password.VARIABLE) else password.made_up(folder)
+    os.environ[password.VARIABLE] = made_up or os.environ[password.VARIABLE]
     address = ServerAddress(port=Endpoint("127.0.0.1", 0).check(), identity=identity(settings))
     classes = folder / "classes"
     classes.mkdir(exist_ok=True)
@@ -83,7 +84,7 @@ def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint)
     thrift = {
         "hive.server2.transport.mode": "binary",
         "hive.server2.logging.operation.enabled": "false",
-    } | (password.SETTINGS if endpoint.has_password else {})
+    } | password.SETTINGS
     spark = launch(
         folder,
         {"spark.scheduler.mode": "FAIR"}  # so that a dashboard does not queue behind a fit
@@ -104,7 +105,7 @@ def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint)
         signal.signal(stop, signal.default_int_handler)
     try:
         address.publish(folder)
-        print(endpoint.instructions(schema), flush=True)
+        print(endpoint.instructions(schema, made_up), flush=True)
         jvm: Any = spark.sparkContext._gateway
         jvm.proc.wait()
         raise LiftmartError(f"Spark stopped. See {folder / 'spark.log'}.")
@@ -116,14 +117,12 @@ def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint)
 
 def _start_thrift(spark: SparkSession, endpoint: Endpoint, classes: Path) -> None:
     java: Any = spark._jvm
-    if endpoint.has_password:
-        password.install(spark, classes)
+    password.install(spark, classes)
     thrift = java.org.apache.spark.sql.hive.thriftserver.HiveThriftServer2
     thrift.startWithSparkSession(spark._jsparkSession, True)
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:
-        with socket.socket() as trial:
-            if not trial.connect_ex((endpoint.host, endpoint.port)):
-                return
+        if is_listening(endpoint.host, endpoint.port):
+            return
         time.sleep(0.2)
     raise LiftmartError("The Thrift server did not start. See warehouse/spark.log.")

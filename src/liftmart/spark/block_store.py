@@ -1,7 +1,7 @@
 """Stores frames of blocks, as Parquet with one file for each.
 
 Where all tasks share a machine, they write the files themselves, which spares each block several
-copies inside the JVM. Spark's own write then has no rows, and only marks the folder as finished.
+copies inside the JVM. Spark's own write then has no rows.
 """
 
 import os
@@ -22,12 +22,12 @@ OPTIONS = {"compression": "none", "parquet.enable.dictionary": "false", "maxReco
 
 
 def write_blocks(frame: DataFrame, location: str) -> None:
-    """Into a folder that does not exist yet."""
+    """Into a folder that has no blocks yet."""
     spark, writer = frame.sparkSession, frame.write.options(**OPTIONS)
     context = getattr(spark, "_sc", None)  # absent over Spark Connect
     if context is None or not Spool.of(spark).by_file or not location.startswith("file:"):
-        return writer.parquet(location, "overwrite")
-    os.makedirs(folder := storage.resolve(location)[1])
+        return writer.parquet(location, "append")
+    os.makedirs(folder := storage.resolve(location)[1], exist_ok=True)
     context.setLocalProperty(FOLDER, folder)
     try:
         writer.parquet(location, "append")

@@ -14,11 +14,9 @@ from pyspark.sql.types import StructType
 
 from liftmart.diagnostics.model_review import review_models
 from liftmart.effects.customer_models import CustomerModel
-from liftmart.effects.rows import Rows
 from liftmart.effects.summary import summarise
 from liftmart.findings import Finding
 from liftmart.learning import fitting
-from liftmart.learning.design import OutcomeScale
 from liftmart.learning.models import ComparisonFits, Fits, SharedFits
 from liftmart.learning.predictions import predict
 from liftmart.packing.encoding import decode
@@ -29,6 +27,7 @@ from liftmart.passes.study import Study
 from liftmart.spark import codec
 from liftmart.spark.block_store import delivered
 from liftmart.spark.blocks import SparkBlocks
+from liftmart.spark.customer_rows import bystander_effects, member_effects
 from liftmart.spark.spark_ml import SparkMlModels
 
 CUSTOMER_MODEL = "customer_model"
@@ -126,9 +125,13 @@ class Stages:
             fit.comparison for fit in fits.comparisons if study.comparisons[fit.comparison].headline
         ]
         work = partial(
-            _customer_effects, study, fits.shared.profile.outcomes, fitted, models, everyone
+            member_effects, study, fits.shared.profile.outcomes, fitted, models, everyone
         )
-        return self.blocks(predictions).without_features().map(work, CUSTOMER_EFFECTS_SCHEMA)
+        effects = self.blocks(predictions).without_features().map(work, CUSTOMER_EFFECTS_SCHEMA)
+        if everyone and models and self.layout.has_bystanders:
+            others = partial(bystander_effects, self.layout, fits, models)
+            return effects.unionByName(self.blocks().map(others, CUSTOMER_EFFECTS_SCHEMA))
+        return effects
 
     def feature_tables(self) -> Iterator[pa.Table]:
         """The study as an ordinary table, one block at a time."""
@@ -142,43 +145,3 @@ def _predictions(study: Study, fits: Fits, blocks: Iterator[Block]) -> Iterator[
         return codec.row(block=block.number, data=codec.to_bytes(arrays))
 
     return delivered(study, map(row, blocks))
-
-
-def _customer_effects(
-    study: Study,
-    scale: OutcomeScale,
-    comparisons: list[int],
-    models: list[CustomerModel],
-    everyone: bool,
-    blocks: Iterator[Block],
-) -> Iterator[pa.RecordBatch]:
-    for block in blocks:
-        for comparison in comparisons:
-            rows = Rows(block, study, scale, comparison)
-            if not rows.in_overlap.all():
-                yield _effect_rows(rows.where(~rows.in_overlap), study.label_of(comparison), None)
-        for model in models:
-            rows = Rows(block, study, scale, model.comparison, model.outcome)
-            yield _effect_rows(
-                rows if everyone else rows.kept_takers, study.outcomes[model.outcome].name, model
-            )
-
-
-def _effect_rows(rows: Rows, outcome: str | None, model: CustomerModel | None) -> pa.RecordBatch:
-    size = len(rows.positions)
-    numbers = [pa.nulls(size, pa.float64())] * 4
-    if model:
-        effect, error = model.effects(rows)
-        reach = model.critical_value * error
-        numbers = [effect, error, effect - reach, effect + reach]
-    return pa.record_batch(
-        {
-            "action": pa.repeat(rows.study.comparisons[rows.comparison].action, size),
-            "outcome": pa.repeat(pa.scalar(outcome, pa.string()), size),
-            "customer_id": pa.array(rows.take(rows.block.arrays["id"]), pa.string()),
-            "took_action": rows.took > 0,
-            "in_overlap": rows.in_overlap,
-            "propensity": rows.propensity,
-        }
-        | dict(zip(("effect", "std_error", "ci_low", "ci_high"), numbers, strict=True))
-    )

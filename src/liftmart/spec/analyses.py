@@ -1,5 +1,6 @@
 """The two kinds of analysis."""
 
+import re
 from datetime import date
 from operator import not_
 from typing import Annotated, Any, Literal, Self
@@ -19,9 +20,13 @@ def _distinct_list(value: Any) -> Any:
 
 def _iso_date(value: Any) -> Any:
     try:
-        return date.fromisoformat(value) if isinstance(value, str) else value
+        return date.fromisoformat(re.sub("[/.]", "-", value)) if isinstance(value, str) else value
     except ValueError:
         raise ValueError(f"{value!r} is not a date written as YYYY-MM-DD.") from None
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def one_or_more(kind: Any) -> BeforeValidator:
@@ -29,7 +34,7 @@ def one_or_more(kind: Any) -> BeforeValidator:
 
 
 Day = Annotated[date, BeforeValidator(_iso_date)]
-Days = Annotated[int, Field(ge=1, le=36_500)]
+Days = Annotated[int, Field(ge=1, le=36_500), BeforeValidator(_whole)]
 Names = Annotated[list[Name], one_or_more(str), Field(min_length=1)]
 
 

@@ -18,13 +18,23 @@ Spec = TableSpec | EventSpec | AttributeSpec
 
 # Pydantic puts the branch of a union that it tried into an error's path.
 UNION_BRANCH = re.compile(r"function-.*|bool|str|int|float|heterogeneity|\w+_model")
+# Text, which stays; and the comments and last commas that people type into JSON. A comment can
+# hide that a comma is the last, so it takes two passes.
+BY_HAND = re.compile(r"""("(?:\\.|[^"\\])*")|//[^\r\n]*|/\*.*?\*/|,(?=\s*[]}])""", re.DOTALL)
+
+
+def _blank(found: re.Match[str]) -> str:
+    """Of the same length, so that an error's line and column still hold."""
+    return found[1] or re.sub(r"\S", " ", found[0])
 
 
 def read_json(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_SPEC_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_SPEC_BYTES:,} bytes")
-        content = json.loads(path.read_bytes(), object_pairs_hook=_without_repeated_keys)
+        raw = path.read_bytes()
+        plain = BY_HAND.sub(_blank, BY_HAND.sub(_blank, raw.decode(json.detect_encoding(raw))))
+        content = json.loads(plain, object_pairs_hook=_without_repeated_keys)
     except (ValueError, OSError, RecursionError) as error:
         raise SpecError(f"{path.name} can't be read as a JSON spec: {error}.") from None
     if not isinstance(content, dict):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
@@ -18,6 +18,7 @@ from liftmart.packing.columns import Table
 from liftmart.spark.stages import FINDINGS_SCHEMA, local_frame, struct
 from liftmart.spec.attributes import AttributeSpec
 from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.input_states import check_unchanged
 from liftmart.warehouse.progress import report
 from liftmart.warehouse.run_table import RunTable
 from liftmart.warehouse.upkeep import token_vectors
@@ -74,7 +75,8 @@ class AttributeRun:
             if family.vectors_id not in self._stored.partitions():
                 report(f"building the token vectors of {family.name or 'the customers'}")
                 source = TokenSource(staged, self._spec.as_of, self._spec.lookback_days)
-                self._stored.add(family.vectors_id, source.vectors(family))
+                check = partial(check_unchanged, self.plan.sparkSession, self._runs[0]["states"])
+                self._stored.add(family.vectors_id, source.vectors(family), check)
             rows.append((family.name, family.vectors_id, self._vectors_of(family).count()))
         return local_frame(self.plan.sparkSession, rows, FAMILIES_SCHEMA)
 

@@ -5,12 +5,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote
 
+from pydantic import BaseModel
 from pyspark.sql import DataFrame, SparkSession
 
 from liftmart.text import quoted
 from liftmart.warehouse import storage
 
 STAGED, BACKUP = "__dbt_tmp", "__dbt_backup"
+VERSIONS = ".versions"
+OWNER_FILE = "_owner.json"
+
+
+class Owner(BaseModel):
+    """The warehouse that writes to a schema's folder."""
+
+    id: str  # the metastore holds it too
+    host: str
+    project: str
+    inherited: list[str] = []  # runs and versions of tables that it found there, and never deletes
 
 
 @dataclass(frozen=True)
@@ -41,38 +53,70 @@ class Catalog:
         details = rows[[row[0] for row in rows].index("# Detailed Table Information") :]
         return next((row[1] for row in details if row[0] == "Location"), None)
 
+    def table_names(self) -> set[str]:
+        return {row[1] for row in self.spark.sql(f"show tables in {quoted(self.schema)}").collect()}
+
+    def owner(self) -> Owner | None:
+        text = storage.read_text(f"{self.folder}/{OWNER_FILE}")
+        return Owner.model_validate_json(text) if text else None
+
+    def inherited(self) -> set[str]:
+        owner = self.owner()
+        return set(owner.inherited if owner else [])
+
     def new_location(self, name: str, root: str | None = None) -> str:
-        return f"{root or self.folder}/{name}.versions/{uuid.uuid4().hex}"
+        return f"{root or self.folder}/{name}{VERSIONS}/{uuid.uuid4().hex}"
+
+    def _discard(self, name: str) -> None:
+        """Drop a table, and delete its files if they are a version that liftmart wrote."""
+        if self.exists(name):
+            location = self.location(name) or ""
+            self.spark.sql(f"drop table {self.qualified(name)}")
+            if location.rpartition("/")[0].endswith(VERSIONS):
+                storage.remove(location)
 
     def stage(self, name: str) -> str:
         """A free name under which to build the next version."""
-        self.spark.sql(f"drop table if exists {self.qualified(name + STAGED)}")
+        self._discard(name + STAGED)
         return name + STAGED
 
     def swap_in(self, name: str) -> None:
-        """Make the staged table the real one, then delete every other version's files."""
-        backup = self.qualified(name + BACKUP)
+        """Make the staged table the real one, then delete the one that it replaces."""
         if self.exists(name):
-            self.spark.sql(f"drop table if exists {backup}")
+            self._discard(name + BACKUP)
             if self.location(name) is None:
                 self.spark.sql(f"drop view {self.qualified(name)}")
             else:
                 self._rename(name, name + BACKUP)
         self._rename(name + STAGED, name)
-        self.spark.sql(f"drop table if exists {backup}")
-        self.remove_other_versions(name)
+        self._discard(name + BACKUP)
 
-    def remove_other_versions(self, name: str) -> None:
-        versions, _, live = (self.location(name) or "").rpartition("/")
-        if versions.endswith(".versions"):
-            for version in set(storage.children(versions)) - {live}:
-                storage.remove(f"{versions}/{version}")
+    def unused_versions(self) -> set[str]:
+        """The versions in this schema's folder that none of its tables reads, as relative paths."""
+        folders = [name for name in storage.children(self.folder) if name.endswith(VERSIONS)]
+        unused = {
+            f"{f}/{version}" for f in folders for version in storage.children(f"{self.folder}/{f}")
+        }
+        if not unused:
+            return unused
+        # A renamed table keeps its folder. Asking is slow, so the likely tables come first.
+        for name in sorted(self.table_names(), key=lambda name: name + VERSIONS not in folders):
+            unused.discard("/".join((self.location(name) or "").split("/")[-2:]))
+            if not unused:
+                break
+        return unused
+
+    def remove_dropped_tables(self) -> None:
+        """DROP TABLE leaves the files, as does a killed write. No write may be under way."""
+        for name in self.table_names():
+            if name.endswith((STAGED, BACKUP)):
+                self._discard(name)
+        for version in self.unused_versions() - self.inherited():
+            storage.remove(f"{self.folder}/{version}")
 
     def recover(self) -> None:
         """Put back any table whose swap was killed between its two renames."""
-        names = {
-            row[1] for row in self.spark.sql(f"show tables in {quoted(self.schema)}").collect()
-        }
+        names = self.table_names()
         for name in names:
             if name.endswith(BACKUP) and name.removesuffix(BACKUP) not in names:
                 self._rename(name, name.removesuffix(BACKUP))

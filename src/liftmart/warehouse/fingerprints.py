@@ -5,14 +5,18 @@ import re
 from functools import cache
 from pathlib import Path
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 import liftmart
 from liftmart.packing.columns import Table
+from liftmart.warehouse import storage
 
-# `liftmart load` names each file after its source and its rows, so neither needs reading again.
-LOADED_FILE = re.compile(r"loaded-(?P<source>[0-9a-f]{16})-(?P<rows>[0-9a-f]{16})\.parquet$")
+# `liftmart load` names each file after its source, its rows and its size, so that it need not be
+# read again. The first releases left the size out.
+LOADED_FILE = re.compile(
+    r"loaded-(?P<source>[0-9a-f]{16})-(?P<rows>[0-9a-f]{16})(-(?P<size>[0-9]+))?\.parquet$"
+)
 
 
 def digest(*parts: object) -> str:
@@ -48,15 +52,15 @@ def is_this_package(folder: Path) -> bool:
     return contents(folder) == contents(package_folder())
 
 
-def file_listing(frame: DataFrame) -> str:
-    """Changes whenever the table is written again, even with the same rows."""
-    return digest(sorted(frame.inputFiles()))
-
-
 def table_fingerprint(spark: SparkSession, relation: str) -> str:
     """Depends on the rows, not on their order or their files."""
     frame = spark.table(relation)
-    loaded = [LOADED_FILE.search(name) for name in frame.inputFiles()]
+    loaded = [
+        match
+        if (match := LOADED_FILE.search(name)) and match["size"] in (None, str(size))
+        else None
+        for name, (size, _) in storage.stamps(frame.inputFiles()).items()
+    ]
     if loaded and all(loaded) and spark.catalog.getTable(relation).tableType != "VIEW":
         rows: object = sum(int(match["rows"], 16) for match in loaded if match) % 2**64
     else:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from pyspark.sql import DataFrame
@@ -14,9 +15,11 @@ from liftmart.packing.columns import Table
 from liftmart.packing.table_roles import matching, table_roles
 from liftmart.spec.analyses import AnalysisSpec, EventSpec
 from liftmart.spec.attributes import AttributeSpec
-from liftmart.text import loosely, quoted
+from liftmart.spec.folder import SpecFile, read_specs
+from liftmart.text import loosely
 from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.fingerprints import code_version, digest, file_listing, table_fingerprint
+from liftmart.warehouse.fingerprints import code_version, digest, table_fingerprint
+from liftmart.warehouse.input_states import InputState, input_state
 
 # When a row stopped being in force tells what became of the customer after as_of.
 NOT_ATTRIBUTES = re.compile(
@@ -30,27 +33,47 @@ class Inputs:
     catalog: Catalog
     rows: list[tuple[str, str, str]]  # role, name and place, from the model liftmart_inputs
     _fingerprints: dict[str, str] = field(default_factory=dict)
+    _states: dict[str, InputState] = field(default_factory=dict)
     _checked: dict[str, Table] = field(default_factory=dict)
 
     def _places(self, role: str) -> dict[str, str]:
         return {name: place for kind, name, place in self.rows if kind == role}
 
+    @cached_property
+    def time_zone(self) -> str | None:
+        """It decides which day a sale is on."""
+        return self.catalog.spark.conf.get("spark.sql.session.timeZone")
+
     def folders(self, role: str) -> list[Path]:
         return [Path(place) for place in self._places(role).values()]
 
-    def _frame(self, relation: str | None) -> DataFrame | None:
-        spark = self.catalog.spark
-        return spark.table(relation) if relation and spark.catalog.tableExists(relation) else None
+    def _state(self, relation: str) -> InputState:
+        """Taken before anything else is read of the table, so that any later change shows."""
+        if relation not in self._states:
+            self._states[relation] = input_state(self.catalog.spark, relation)
+        return self._states[relation]
+
+    def states(self, relations: list[str], reads_logs: bool) -> list[InputState]:
+        """A raw table that is absent counts too: the run must not meet it halfway."""
+        absent = [place for place in self._places("raw").values() if place not in relations]
+        present = [self._state(r)._replace(fingerprint=self.fingerprint(r)) for r in relations]
+        return present + [self._state(relation) for relation in absent if reads_logs]
+
+    def _frame(self, relation: str) -> DataFrame | None:
+        return self.catalog.spark.table(relation) if self._state(relation).files else None
+
+    def specs(self) -> list[SpecFile]:
+        """Those that dbt read: the staging models' SQL was written for them."""
+        ((seen, folder),) = self._places("specs").items()
+        files = read_specs(Path(folder))
+        if digest(files) != seen:
+            raise SpecError("The specs changed after dbt read them. Run dbt build again.")
+        return files
 
     def named_relation(self, name: str, key: str) -> str:
-        relation = self._places("table").get(name)
-        if relation is None:
-            raise SpecError(f"{key}: the specs changed after dbt read them. Run dbt build again.")
+        relation = self._places("table")[name]
         if self._frame(relation) is None:
-            tables = self.catalog.spark.sql(
-                f"show tables in {quoted(self.catalog.schema)}"
-            ).collect()
-            known = [row[1] for row in tables if not row[1].startswith("liftmart_")]
+            known = [t for t in self.catalog.table_names() if not t.startswith("liftmart_")]
             raise SpecError(
                 f"{key}: there is no table or model {name!r}.{nearest(name, known)} Load one"
                 " with liftmart load."
@@ -73,6 +96,8 @@ class Inputs:
         table = Table(frame)
         if name == "customers":
             _check_dates_are_readable(table)
+        else:
+            _check_times_are_not_numbers(table, name)
         self._checked[name] = table
         return table
 
@@ -121,7 +146,8 @@ class Inputs:
         def identified(family: Family) -> Family:
             sources = [places[family.source]] if family.source else places.values()
             rows = list(map(self.fingerprint, sources))
-            identity = digest(family[1:], rows, spec.as_of, spec.lookback_days, code_version())
+            window = spec.as_of, spec.lookback_days, self.time_zone
+            identity = digest(family[1:], rows, window, code_version())
             return family._replace(vectors_id=identity)
 
         return [*relations, *places.values()], list(map(identified, [EVERYONE, *families]))
@@ -163,9 +189,15 @@ class Inputs:
         return self._fingerprints[relation]
 
 
-def listings(catalog: Catalog, relations: list[str]) -> list[str]:
-    spark = catalog.spark
-    return [file_listing(spark.table(r)) if spark.catalog.tableExists(r) else "" for r in relations]
+def _check_times_are_not_numbers(log: Table, name: str) -> None:
+    """Every row would be left out, and the build would blame a gap in the sales."""
+    column = log.resolve("occurred_at", name)
+    if log.is_number(column) and not log.is_time(column):
+        raise SpecError(
+            f"{name}.occurred_at holds numbers, not times. Load the file again with liftmart load,"
+            " which reads epoch times, or convert them in your model, such as with"
+            " timestamp_seconds(occurred_at)."
+        )
 
 
 def _check_dates_are_readable(customers: Table) -> None:

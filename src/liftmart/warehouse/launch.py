@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,6 +24,8 @@ SETTINGS = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     # It repeats the Python stack for every column, which is slow with thousands of them.
     "spark.sql.dataFrameQueryContext.enabled": "false",
+    # A Connect server would answer "does this table exist?" from memory, and wrongly.
+    "spark.connect.session.planCache.enabled": "false",
 }
 SERVER_SETTINGS = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # slow with thousands of columns
@@ -46,15 +49,20 @@ def launch(folder: Path, settings: dict[str, str]) -> SparkSession:
             " package manager."
         )
     ours = SETTINGS | SERVER_SETTINGS
-    is_embedded = settings.get("spark.master", "local").split("[")[0] in ("local", "local-cluster")
+    master = settings.get("spark.master", "local").split("[")[0]
+    is_embedded = master in ("local", "local-cluster")
+    if master == "local":  # Spark makes a secret, which keeps other users off its own ports
+        ours["spark.authenticate"] = "true"
     if is_embedded:
         os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
         ours |= _embedded(folder)
     else:  # Hive's own metastore would be a new one in each folder from which a command is run
         ours["spark.driver.defaultJavaOptions"] = f'-Dderby.system.home="{folder.parent}"'
     try:
-        with _output_to(folder / "spark.log"):
-            spark = SparkSession.builder.config(map={**ours, **settings}).getOrCreate()
+        builder = SparkSession.builder.config(map={**ours, **settings})
+        # In the main thread, Spark would put a handler of its own on Ctrl-C.
+        with _output_to(folder / "spark.log"), ThreadPoolExecutor(1) as elsewhere:
+            spark = elsewhere.submit(builder.getOrCreate).result()
         if is_embedded:
             with embedded_metastore(spark, folder):
                 spark.sql("show schemas").collect()
@@ -69,10 +77,9 @@ def launch(folder: Path, settings: dict[str, str]) -> SparkSession:
 
 def check_executors_share_storage(spark: SparkSession) -> None:
     """Executors that wrote to disks of their own would leave tables with rows silently missing."""
-    location = str(spark.conf.get("spark.sql.warehouse.dir"))
-    if not location.startswith(("file:", "/")):
+    folder = storage.local_path(str(spark.conf.get("spark.sql.warehouse.dir")))
+    if folder is None:
         return
-    folder = Path(storage.resolve(location)[1])
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=folder, prefix="_probe") as probe:
         path = probe.name

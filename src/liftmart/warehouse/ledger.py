@@ -51,7 +51,7 @@ class Ledger:
 
     @cached_property
     def _table(self) -> RunTable:
-        table = RunTable(self.catalog, "liftmart_ledger", key="commit_number")
+        table = RunTable(self.catalog, "liftmart_ledger")
         table.ensure(struct(SCHEMA))
         return table
 
@@ -101,6 +101,8 @@ class Ledger:
         return local_frame(self.catalog.spark, map(astuple, events), SCHEMA)
 
     def commit(self, events: DataFrame) -> None:
-        number = 1 + max(map(int, self._table.partitions()), default=0)
+        known = self._table.partitions()
+        self._table.keep_only(known)  # a killed commit must not turn up in a later recovery
         if events.take(1):
+            number = 1 + max(map(int, known | self._table.folders()), default=0)
             self._table.add(f"{number:09d}", events)

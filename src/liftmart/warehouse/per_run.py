@@ -2,14 +2,16 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
-from liftmart.errors import SpecError, describe
+from liftmart.errors import LiftmartError, SpecError, describe
 from liftmart.spark.stages import local_frame
 from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.input_states import check_unchanged
 from liftmart.warehouse.progress import working_on
 from liftmart.warehouse.run_table import RunTable
 from liftmart.warehouse.upkeep import FAILURES
@@ -37,10 +39,10 @@ class Step(NamedTuple):
 class RunBuilder:
     """For one build, after its plan. It remembers what is built: the metastore is slow to ask."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, catalog: Catalog, cancelled: threading.Event) -> None:
+        self._catalog, self._cancelled = catalog, cancelled
         pending = catalog.read("liftmart_plan").where(F.col("is_pending"))
-        self._runs = pending.select("run_id", "kind", "spec_file").collect()
+        self._runs = pending.select("run_id", "kind", "spec_file", "states").collect()
         self._failed = set(failures(catalog))
         self._built: dict[str, set[str]] = {}
         self._recording = threading.Lock()
@@ -51,7 +53,11 @@ class RunBuilder:
         return run["run_id"] in self._built[step.name]
 
     def build(
-        self, step: Step, upstream: list[Step], build: Callable[[str], DataFrame | None]
+        self,
+        step: Step,
+        upstream: list[Step],
+        build: Callable[[str], DataFrame | None],
+        reads_inputs: bool,
     ) -> int:
         """Returns how many runs were built. `build` gives None for a run that is to stop here."""
         table, built = RunTable(self._catalog, step.name), 0
@@ -64,16 +70,24 @@ class RunBuilder:
             is_ready = all(self._has(other, run) for other in upstream if other.is_for(run))
             if not is_ready or self._has(step, run) or run["run_id"] in self._failed:
                 continue
+            check = partial(check_unchanged, self._catalog.spark, run["states"] * reads_inputs)
             try:
+                self._stop_if_cancelled()
                 with working_on(run["spec_file"], f"building {step.name}"):
                     if (frame := build(run["run_id"])) is not None:
-                        table.add(run["run_id"], frame)
+                        table.add(run["run_id"], frame, check)
                         self._built[step.name].add(run["run_id"])
                         built += 1
             except Exception as error:
+                self._stop_if_cancelled()
                 table.drop({run["run_id"]})  # first, so that a full disk has room for the reason
-                self._record(run, step, error)
+                self._record(run, step, _cause(error, check))
         return built
+
+    def _stop_if_cancelled(self) -> None:
+        """That is no fault of the run, so it is not recorded as one."""
+        if self._cancelled.is_set():
+            raise LiftmartError("dbt cancelled this model. The next build carries on from here.")
 
     def _record(self, run: Row, step: Step, error: Exception) -> None:
         reason = f"{describe(error)} (in {step.name})"
@@ -85,3 +99,12 @@ class RunBuilder:
                 self._failed.add(run["run_id"])
                 RunTable(self._catalog, FAILURES).ensure(record.schema)
                 RunTable(self._catalog, FAILURES).add(run["run_id"], record)
+
+
+def _cause(error: Exception, check: Callable[[], None]) -> Exception:
+    """An input that changed is behind whatever else went wrong, such as a missing file."""
+    try:
+        check()
+    except Exception as changed:
+        return changed
+    return error

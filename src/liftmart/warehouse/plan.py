@@ -1,7 +1,6 @@
 """Decides what this build has to do: one row for each analysis and as_of."""
 
 from datetime import UTC, date, datetime
-from typing import Any
 
 from pyspark.sql import DataFrame
 
@@ -9,21 +8,22 @@ from liftmart.errors import SpecError, describe, nearest
 from liftmart.spark.stages import local_frame, struct
 from liftmart.spec.analyses import AnalysisSpec, EventSpec, TableSpec
 from liftmart.spec.attributes import AttributeSpec
-from liftmart.spec.folder import SpecFile, read_specs
+from liftmart.spec.folder import SpecFile
 from liftmart.spec.reading import Spec
-from liftmart.warehouse import upkeep
+from liftmart.warehouse import identity, upkeep
 from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.fingerprints import code_version, digest
-from liftmart.warehouse.inputs import Inputs, listings
+from liftmart.warehouse.identity import Run
+from liftmart.warehouse.inputs import Inputs
 from liftmart.warehouse.ledger import Ledger
 from liftmart.warehouse.seeds import check_settings, closures
 
 DEFAULT_MIN_CUSTOMERS = 30
-IDENTITY = ("input_fingerprint", "checks", "closures", "code_version", "predicted")
 SCHEMA = """
     run_id string, analysis_name string, as_of date, kind string, spec_file string, spec string,
     error string, is_pending boolean, reference_run_id string, started_at timestamp,
-    relations array<string>, listings array<string>, input_fingerprint string, code_version string,
+    relations array<string>, input_fingerprint string, code_version string,
+    states array<struct<relation string, files string, query int, fingerprint string>>,
     checks array<struct<check_name string, warn_above double, fail_above double, severity string>>,
     closures array<struct<first_day date, last_day date>>,
     lookback_days int, action_window_days int, horizon_days array<int>, placebo_shift_days int,
@@ -37,14 +37,11 @@ SCHEMA = """
     >>
 """
 
-Run = dict[str, Any]
-
 
 def plan(catalog: Catalog, inputs_model: DataFrame) -> DataFrame:
     inputs = Inputs(catalog, [tuple(row) for row in inputs_model.collect()])
     ledger = Ledger(catalog)
-    (folder,) = inputs.folders("specs")
-    files = read_specs(folder)
+    files = inputs.specs()
     runs = [run for file in files if file.is_attribute for run in _runs(file, inputs, ledger, {})]
     attributes = {run["analysis_name"]: run for run in runs}
     runs += [
@@ -56,12 +53,21 @@ def plan(catalog: Catalog, inputs_model: DataFrame) -> DataFrame:
     for run in runs:
         run["is_pending"] = not run.get("error") and run["run_id"] not in finished
         run["reference_run_id"] = _reference(ledger, run)
-    upkeep.remove_abandoned(catalog, ledger, {run["run_id"] for run in runs})
-    if not any(run.get("error") for run in runs):  # a mended spec may want the same vectors
-        wanted = {family.vectors_id for run in runs for family in run.get("families", [])}
-        upkeep.token_vectors(catalog).keep_only(wanted)
     names = struct(SCHEMA).names
     return local_frame(catalog.spark, [tuple(map(run.get, names)) for run in runs], SCHEMA)
+
+
+def store(catalog: Catalog, planned: DataFrame | None, is_fresh_start: bool) -> None:
+    """A fresh start forgets the last build's errors, and deletes work that no spec asks for."""
+    if planned is None:
+        return catalog.replace("liftmart_plan", local_frame(catalog.spark, [], SCHEMA))
+    if is_fresh_start:
+        runs = planned.select("run_id", "error", "families").collect()
+        upkeep.remove_abandoned(catalog, Ledger(catalog), {run["run_id"] for run in runs})
+        if not any(run["error"] for run in runs):  # a mended spec may want the same vectors
+            wanted = {family["vectors_id"] for run in runs for family in run["families"] or []}
+            upkeep.token_vectors(catalog).keep_only(wanted)
+    catalog.replace("liftmart_plan", planned)
 
 
 def _runs(file: SpecFile, inputs: Inputs, ledger: Ledger, attributes: dict[str, Run]) -> list[Run]:
@@ -85,12 +91,11 @@ def _runs(file: SpecFile, inputs: Inputs, ledger: Ledger, attributes: dict[str, 
     dated: list[tuple[date | None, Spec]] = [(getattr(spec, "as_of", None), spec)]
     if isinstance(spec, EventSpec):
         dated = [(as_of, spec.model_copy(update={"as_of": [as_of]})) for as_of in spec.as_of]
-    identity = [shared.get(key) for key in IDENTITY]
     runs = []
     for as_of, one in dated:
-        text = one.model_dump_json()
-        run = shared | {"run_id": digest(text, identity), "as_of": as_of, "spec": text}
-        run["run_id"] = _withdrawn_twin(ledger, run) or run["run_id"]
+        run = shared | {"as_of": as_of, "spec": one.model_dump_json()}
+        run["run_id"] = identity.run_id(run)
+        run["run_id"] = identity.withdrawn_twin(ledger, run, attributes) or run["run_id"]
         measured = as_of or getattr(spec, "features_as_of", None)
         for used in shared.get("predicted", []):
             if used["as_of"] > measured:
@@ -100,15 +105,6 @@ def _runs(file: SpecFile, inputs: Inputs, ledger: Ledger, attributes: dict[str, 
                 )
         runs.append(run)
     return runs
-
-
-def _withdrawn_twin(ledger: Ledger, run: Run) -> str | None:
-    """An upgrade or a new threshold gives a new id, but must not bring back what was withdrawn."""
-    if run.get("predicted") or run["run_id"] in ledger.runs_that_were("published"):
-        return None
-    same = ("published", run["spec"], run.get("input_fingerprint"))
-    twins = [e.run_id for e in ledger.events if (e.event, e.spec, e.input_fingerprint) == same]
-    return twins[-1] if twins and twins[-1] in ledger.runs_that_were("withdrawn") else None
 
 
 def _predicted(spec: AnalysisSpec, attributes: dict[str, Run]) -> list[Run]:
@@ -137,6 +133,7 @@ def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
         # With no action and no outcome, the checks' windows cover just the look-back.
         own: Run = {"action_window_days": 0, "horizon_days": [0]}
         own |= {"families": families, "lookback_days": spec.lookback_days}
+        own["learners"] = spec.learners  # the default is whatever is installed
     else:
         predicted = _predicted(spec, attributes)
         relations = inputs.check(spec, [used["name"] for used in predicted])
@@ -146,7 +143,8 @@ def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
         "relations": relations,
         "checks": check_settings(inputs.folders("seeds")),
         "closures": None if isinstance(spec, TableSpec) else closures(inputs.folders("seeds")),
-        "listings": listings(inputs.catalog, relations),
+        "states": inputs.states(relations, reads_logs=not isinstance(spec, TableSpec)),
+        "time_zone": inputs.time_zone,
         "input_fingerprint": digest([inputs.fingerprint(relation) for relation in relations]),
     }
 

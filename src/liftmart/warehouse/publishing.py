@@ -3,25 +3,40 @@
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
 from liftmart.warehouse import upkeep
 from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.inputs import listings
+from liftmart.warehouse.identity import Run, asks_the_same
 from liftmart.warehouse.ledger import Event, Ledger
 from liftmart.warehouse.per_run import failures
-from liftmart.warehouse.run_table import RunTable, run_tables
-
-INPUTS_CHANGED = "An input table changed during the build. Run dbt build again."
+from liftmart.warehouse.run_table import RunTable
 
 
 def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
     ledger, now = Ledger(catalog), datetime.now(UTC)
     runs = plan.toArrow().to_pylist()
-    errors, finished = failures(catalog), upkeep.finished_runs(catalog)
     planned = gate.where(F.col("run_id").isin([run["run_id"] for run in runs]))
     verdicts = {row["run_id"]: row for row in planned.collect()}
+    events = _outcomes(ledger, runs, verdicts, now)
+    published = {event.run_id for event in events if event.event == "published"}
+    blocked = [run for run in runs if (v := verdicts.get(run["run_id"])) and v["is_blocked"]]
+    retired = _unwanted(ledger, runs, published) + _wrongly_published(ledger, blocked)
+    events += [replace(event, event="retired", recorded_at=now) for event in retired]
+    asked_for = {run["run_id"] for run in runs}
+    events += [
+        replace(event, event="superseded", recorded_at=now)
+        for run_id, event in ledger.last.items()
+        if event.event in ("blocked", "failed") and run_id not in asked_for
+    ]
+    return ledger.frame(events)
+
+
+def _outcomes(
+    ledger: Ledger, runs: list[Run], verdicts: dict[str, Row], now: datetime
+) -> list[Event]:
+    errors, finished = failures(ledger.catalog), upkeep.finished_runs(ledger.catalog)
     shown = {event.run_id for event in ledger.current.values()}
     events = []
     reason: str | None
@@ -29,13 +44,7 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
         run_id, verdict = run["run_id"], verdicts.get(run["run_id"])
         if run_id in shown | ledger.runs_that_were("withdrawn"):
             continue
-        if run["is_pending"] and listings(catalog, run["relations"]) != run["listings"]:
-            event, reason = "failed", INPUTS_CHANGED
-            upkeep.token_vectors(catalog).drop({f["vectors_id"] for f in run["families"] or []})
-            if run_id not in ledger.runs_that_were("published"):
-                for table in run_tables(catalog):
-                    table.drop({run_id})
-        elif reason := run["error"] or errors.get(run_id):
+        if reason := run["error"] or errors.get(run_id):
             event = "failed"
         elif verdict and verdict["is_blocked"]:
             event, reason = "blocked", verdict["reason"]
@@ -55,7 +64,11 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
         if event == "published" or not last or (last.event, last.reason) != (event, reason):
             known = {field.name: run[field.name] for field in fields(Event) if field.name in run}
             events.append(Event(event=event, reason=reason, recorded_at=now, **known))
+    return events
 
+
+def _unwanted(ledger: Ledger, runs: list[Run], published: set[str]) -> list[Event]:
+    """The runs on show that no spec asks for any more."""
     # A spec that can't be read may still name its old runs, so they stay. So do those of one whose
     # as_of has moved on, until one of its new dates is published.
     named = {(run["analysis_name"], run["as_of"]) for run in runs}
@@ -63,24 +76,29 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
         name for run in runs if not run["spec"] for name in (run["spec_file"], run["analysis_name"])
     }
     on_show = {name for name, _ in named & ledger.current.keys()}
-    on_show |= {run["analysis_name"] for run in runs if run["run_id"] in shown}
+    on_show |= {run["analysis_name"] for run in runs if run["run_id"] in published}
     unread |= {name for name, _ in named} - on_show
-    events += [
-        replace(event, event="retired", recorded_at=now)
+    return [
+        event
         for slot, event in ledger.current.items()
         if slot not in named and not {event.spec_file, event.analysis_name} & unread
     ]
-    asked_for = {run["run_id"] for run in runs}
-    events += [
-        replace(event, event="superseded", recorded_at=now)
-        for run_id, event in ledger.last.items()
-        if event.event in ("blocked", "failed") and run_id not in asked_for
+
+
+def _wrongly_published(ledger: Ledger, blocked: list[Run]) -> list[Event]:
+    """What an earlier release let through from the very rows that are now blocked."""
+    return [
+        event
+        for run in blocked
+        if (event := ledger.current.get((run["analysis_name"], run["as_of"])))
+        and event.code_version != run["code_version"]
+        and asks_the_same(event, run)
     ]
-    return ledger.frame(events)
 
 
-def commit(catalog: Catalog, events: DataFrame) -> None:
-    Ledger(catalog).commit(events)
+def commit(catalog: Catalog, events: DataFrame | None) -> None:
+    ledger = Ledger(catalog)
+    ledger.commit(ledger.frame([]) if events is None else events)
     scratch = [RunTable(catalog, name) for name in upkeep.SCRATCH_TABLES]
     if any(table.folders() for table in scratch):
         published = Ledger(catalog).runs_that_were("published")

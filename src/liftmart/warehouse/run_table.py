@@ -4,6 +4,7 @@ The files are written first, and the partition is then added to the metastore in
 Readers see all of it or none, which INSERT can't promise after a killed job.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
@@ -15,6 +16,12 @@ from liftmart.warehouse import storage
 from liftmart.warehouse.catalog import Catalog
 
 SUFFIX = ".runs"
+UNFINISHED = "_unfinished"
+KEYS = {  # of the tables whose partitions are not runs
+    "liftmart_ledger": "commit_number",
+    "liftmart_token_vectors": "vectors_id",
+    "liftmart_stg_action_costs_rows": "version",
+}
 
 
 def _declared(fields: list[StructField]) -> str:
@@ -25,7 +32,10 @@ def _declared(fields: list[StructField]) -> str:
 class RunTable:
     catalog: Catalog
     name: str
-    key: str = "run_id"
+
+    @property
+    def key(self) -> str:
+        return KEYS.get(self.name, "run_id")
 
     @property
     def folder(self) -> str:
@@ -55,7 +65,9 @@ class RunTable:
         )
         if staged:
             for value in self.folders():
-                if "_SUCCESS" in storage.children(self._folder_of(value)):
+                files = set(storage.children(self._folder_of(value)))
+                # Not _SUCCESS, which a cluster may turn off. _temporary is a write under way.
+                if files and not files & {UNFINISHED, "_incoming", "_temporary"}:
                     self.catalog.spark.sql(f"alter table {staged} add {self._partition(value)}")
             self.catalog.swap_in(self.name)
 
@@ -78,12 +90,17 @@ class RunTable:
         ).collect()
         return {row[0].partition("=")[2] for row in rows}
 
-    def add(self, value: str, frame: DataFrame) -> None:
+    def add(self, value: str, frame: DataFrame, check: Callable[[], None] = lambda: None) -> None:
+        """`check` may raise once the rows are written, and they are then never read."""
+        folder = self._folder_of(value)
+        storage.remove(folder)  # a killed build's
+        storage.write_text(folder, UNFINISHED, "")
         if "block" in frame.columns:
-            storage.remove(self._folder_of(value))  # a killed build's
-            write_blocks(frame.drop(self.key), self._folder_of(value))
+            write_blocks(frame.drop(self.key), folder)
         else:
-            frame.drop(self.key).write.parquet(self._folder_of(value), "overwrite")
+            frame.drop(self.key).write.parquet(folder, "append")
+        check()
+        storage.remove_file(f"{folder}/{UNFINISHED}")
         self._alter(f"add {self._partition(value)}")
 
     def drop(self, values: set[str]) -> None:
@@ -94,14 +111,14 @@ class RunTable:
 
     def keep_only(self, values: set[str]) -> None:
         if unwanted := self.folders() - values:
-            self.drop(unwanted)
+            self.drop(unwanted - self.catalog.inherited())
+
+
+def stored_tables(catalog: Catalog) -> list[RunTable]:
+    names = [name for name in storage.children(catalog.folder) if name.endswith(SUFFIX)]
+    return [RunTable(catalog, name.removesuffix(SUFFIX)) for name in names]
 
 
 def run_tables(catalog: Catalog) -> list[RunTable]:
     """Every table that has a partition for each run."""
-    names = [
-        name.removesuffix(SUFFIX)
-        for name in storage.children(catalog.folder)
-        if name.endswith(SUFFIX)
-    ]
-    return [RunTable(catalog, name) for name in names if name != "liftmart_ledger"]
+    return [table for table in stored_tables(catalog) if table.key == "run_id"]

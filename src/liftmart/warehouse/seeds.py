@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from liftmart.errors import DataError, nearest
-from liftmart.loading.reader import read_small_table
+from liftmart.loading.small_tables import read_small_table
 from liftmart.warehouse.fingerprints import package_folder
 
 OVERRIDES, CLOSURES = "liftmart_checks.csv", "liftmart_closures.csv"

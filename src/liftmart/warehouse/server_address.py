@@ -3,12 +3,14 @@
 import os
 import secrets
 import uuid
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 from pyspark.sql import SparkSession
 
 from liftmart.errors import LiftmartError
+from liftmart.warehouse import stopping
 from liftmart.warehouse.fingerprints import code_version, digest
 
 FILE = "server.json"
@@ -45,15 +47,28 @@ class ServerAddress(BaseModel):
             file.write(self.model_dump_json())
         unfinished.rename(folder / FILE)
 
-    def connect(self, settings: dict[str, str], writes: bool) -> SparkSession:
+    def connect(self, folder: Path, settings: dict[str, str], writes: bool) -> SparkSession:
         if identity(settings) != self.identity:
             raise LiftmartError(
                 "liftmart serve is running with another profile or another version of liftmart."
                 " Stop it, or start it again."
             )
+
+        def is_alive() -> bool:
+            return self.find(folder) == self and stopping.is_listening("127.0.0.1", self.port)
+
+        # Spark's client would try to reach a dead server for ten minutes, for each query.
+        stopping.end_after(
+            partial(stopping.until_gone, is_alive, misses=1),
+            "liftmart serve stopped, so this command did too. Nothing is lost: run it again.",
+        )
         session = self.writing_session if writes else self.reading_session
         url = f"sc://localhost:{self.port}/;token={self.token};session_id={session}"
         spark = SparkSession.builder.remote(url).getOrCreate()
         if writes:
             spark.interruptAll()  # a killed build's jobs would go on writing beside ours
+            stopping.cancel_with(spark.interruptAll)
+        else:
+            spark.addTag(tag := uuid.uuid4().hex)  # other readers share the session
+            stopping.cancel_with(partial(spark.client.interrupt_tag, tag))
         return spark

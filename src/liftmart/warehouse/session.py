@@ -1,20 +1,27 @@
 """The one Spark session of a process: a running server's, or one that it starts itself."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
 
 from filelock import FileLock, Timeout
 from pyspark.sql import SparkSession
 
 from liftmart.errors import LiftmartError
+from liftmart.warehouse import stopping, storage
 from liftmart.warehouse.launch import SETTINGS, check_executors_share_storage, launch
 from liftmart.warehouse.server_address import ServerAddress
 
 LOCK_WAIT_SECONDS = 600
+CONNECT_PORT = 15002
+PROXIES = {"grpc_proxy", "https_proxy", "http_proxy"}  # gRPC honours these
 
 Notify = Callable[[str], None]
 
@@ -31,7 +38,8 @@ _process = _Process()
 
 def warehouse_folder(project: Path) -> Path:
     folder = project.resolve() / "warehouse"
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    storage.make_private(folder)
     return folder
 
 
@@ -52,15 +60,34 @@ def open_session(
             if server := claim(folder, notify):
                 if writes:
                     _wait(lambda: _acquire(folder / "writing.lock"), notify)
-                _process.spark = server.connect(settings, writes)
+                _process.spark = server.connect(folder, settings, writes)
             elif "spark.remote" in settings:
-                spark = SparkSession.builder.config(map={**SETTINGS, **settings}).getOrCreate()
-                if writes:  # this process deletes the folders that the server writes
-                    check_executors_share_storage(spark)
-                _process.spark = spark
+                _process.spark = _remote(settings, writes)
             else:
                 _process.spark = launch(folder, settings)
+                gateway: Any = _process.spark.sparkContext._gateway
+                if gateway.proc:
+                    stopping.end_after(
+                        gateway.proc.wait,
+                        f"Spark stopped, so this command did too. See {folder / 'spark.log'}.",
+                    )
         return _process.spark
+
+
+def _remote(settings: dict[str, str], writes: bool) -> SparkSession:
+    place = urlparse(settings["spark.remote"].split(";")[0])
+    is_alive = partial(stopping.is_listening, place.hostname or "", place.port or CONNECT_PORT)
+    if place.hostname and not os.environ.keys() & PROXIES:  # through one, there is no telling
+        stopping.end_after(
+            partial(stopping.until_gone, is_alive, misses=6),
+            f"The Spark server at {place.netloc} does not answer. Nothing is lost: run this"
+            " command again when it is back.",
+        )
+    spark = SparkSession.builder.config(map={**SETTINGS, **settings}).getOrCreate()
+    stopping.cancel_with(spark.interruptAll)
+    if writes:  # this process deletes the folders that the server writes
+        check_executors_share_storage(spark)
+    return spark
 
 
 def is_sole_writer() -> bool:

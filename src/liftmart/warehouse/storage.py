@@ -1,13 +1,30 @@
 """Folders in the warehouse's storage, local or not."""
 
+import stat
 from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
 
 from pyarrow import fs
 
 
+def local_path(location: str) -> Path | None:
+    """Hadoop writes these without escapes."""
+    is_local = location.startswith(("file:", "/"))
+    return Path("/", location.removeprefix("file:").lstrip("/")) if is_local else None
+
+
+def make_private(folder: Path) -> None:
+    """Nobody else can then reach anything below it, whatever the modes of the files."""
+    mode = folder.stat().st_mode
+    if mode & (stat.S_IRWXG | stat.S_IRWXO):
+        with suppress(PermissionError):  # someone else's, or a mount that has no modes
+            folder.chmod(mode & stat.S_IRWXU)
+
+
 def resolve(location: str) -> tuple[fs.FileSystem, str]:
-    if location.startswith(("file:", "/")):  # Hadoop writes these without escapes
-        return fs.LocalFileSystem(), "/" + location.removeprefix("file:").lstrip("/")
+    if local := local_path(location):
+        return fs.LocalFileSystem(), str(local)
     system, path = fs.FileSystem.from_uri(location.replace("s3a://", "s3://", 1))
     return system, path
 
@@ -31,3 +48,38 @@ def put(file: str, location: str, name: str) -> None:
     system.create_dir(path)
     fs.copy_files(file, f"{path}/_incoming", fs.LocalFileSystem(), system)
     system.move(f"{path}/_incoming", f"{path}/{name}")
+
+
+def read_text(location: str) -> str | None:
+    system, path = resolve(location)
+    try:
+        with system.open_input_stream(path) as file:
+            return str(file.read().decode())
+    except FileNotFoundError:
+        return None
+
+
+def write_text(location: str, name: str, text: str) -> None:
+    system, path = resolve(location)
+    system.create_dir(path)
+    with system.open_output_stream(f"{path}/_incoming") as file:
+        file.write(text.encode())
+    system.move(f"{path}/_incoming", f"{path}/{name}")
+
+
+def remove_file(location: str) -> None:
+    system, path = resolve(location)
+    system.delete_file(path)
+
+
+def stamps(uris: list[str]) -> dict[str, tuple[int | None, int | None]]:
+    """The size of each file that Spark lists, and when it was last written."""
+    places = {uri: unquote(uri).rpartition("/") for uri in sorted(uris)}
+    found = {}
+    for folder in {folder for folder, _, _ in places.values()}:
+        system, path = resolve(folder)
+        for info in system.get_file_info(fs.FileSelector(path, allow_not_found=True)):
+            found[folder, info.base_name] = info.size, info.mtime_ns
+    return {
+        uri: found.get((folder, name), (None, None)) for uri, (folder, _, name) in places.items()
+    }

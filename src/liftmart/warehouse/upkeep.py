@@ -23,7 +23,7 @@ def model_folder(catalog: Catalog, run_id: str = "") -> str:
 
 def token_vectors(catalog: Catalog) -> RunTable:
     """Attributes share these, so they belong to no run."""
-    return RunTable(catalog, "liftmart_token_vectors", key="vectors_id")
+    return RunTable(catalog, "liftmart_token_vectors")
 
 
 def finished_runs(catalog: Catalog) -> set[str]:
@@ -34,14 +34,13 @@ def finished_runs(catalog: Catalog) -> set[str]:
 def remove_abandoned(catalog: Catalog, ledger: Ledger, planned: set[str]) -> None:
     """Delete the work of runs that were never published and that no spec asks for any more."""
     kept = planned | ledger.runs_that_were("published")
+    recorded = {event.run_id for event in ledger.events}
     for table in run_tables(catalog):
         if table.name == FAILURES:
-            table.keep_only(set())
+            table.drop(table.folders())
         else:
-            table.keep_only(
-                kept | {e.run_id for e in ledger.events if table.name in EVIDENCE_TABLES}
-            )
-    for run_id in set(storage.children(model_folder(catalog))) - kept:
+            table.keep_only(kept | recorded if table.name in EVIDENCE_TABLES else kept)
+    for run_id in set(storage.children(model_folder(catalog))) - kept - catalog.inherited():
         storage.remove(model_folder(catalog, run_id))
 
 

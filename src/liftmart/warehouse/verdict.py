@@ -63,7 +63,7 @@ def verdict(
     ledger = Ledger(catalog)
     shown = {event.run_id: event for event in ledger.current.values()}
     runs = plan.select("run_id", "analysis_name", "as_of", "is_pending", "kind").collect()
-    problems = []
+    problems, stays = [], False
     for run_id, name, as_of, was_pending, kind in runs:
         label, last = f"{name} as of {as_of}" if as_of else name, ledger.last.get(run_id)
         if run_id in shown:
@@ -81,9 +81,11 @@ def verdict(
             announce(f"{label}: run {run_id} stays withdrawn until its spec or its data changes")
         elif last and last.event in ("blocked", "failed"):
             problems.append(f"{label}: {last.event}. {last.reason}")
+            stays = stays or any(slot[0] == name for slot in ledger.current)
         else:
             problems.append(
-                f"{label}: not finished, because some of liftmart's models did not run."
+                f"{label}: not finished, because some of liftmart's models did not run since its"
+                " spec or its data changed. Run dbt build with no selection."
             )
     unchanged = [
         run["run_id"]
@@ -95,6 +97,5 @@ def verdict(
     if not runs:
         announce("There are no specs yet: put one JSON file for each analysis in specs/.")
     if problems:
-        raise LiftmartError(
-            "\n".join([*problems, "The last published run of each stays in the marts."])
-        )
+        kept = ["Where an analysis has an earlier published run, the marts still show it."] * stays
+        raise LiftmartError("\n".join(problems + kept))

@@ -12,12 +12,13 @@ from dbt.adapters.base.impl import ConstraintSupport
 from dbt.adapters.spark import SparkAdapter
 from dbt_common.contracts.constraints import ConstraintType
 
+from dbt.adapters.sparkpy.command import Command, is_own_process
 from dbt.adapters.sparkpy.connections import SparkPyConnectionManager
 from dbt.adapters.sparkpy.project import ProjectBridge
 from dbt.adapters.sparkpy.python_models import SessionJobHelper
 from liftmart.packing.columns import column
 from liftmart.text import literal, quoted
-from liftmart.warehouse import storage
+from liftmart.warehouse import stopping, storage
 from liftmart.warehouse.catalog import Catalog
 
 OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
@@ -33,7 +34,14 @@ class SparkPyAdapter(SparkAdapter):
         config.credentials.project_root = str(Path(config.project_root).resolve())
         super().__init__(config, mp_context)
         self._incremental = threading.Lock()
-        self._project = ProjectBridge(config)
+        self._project = ProjectBridge(config, self.get_macro_resolver, Command.of(config))
+        if is_own_process():
+            stopping.guard()
+
+    def cancel_open_connections(self) -> list[str]:
+        """For --fail-fast, and for Ctrl-C in a program that calls dbt."""
+        self._project.cancelled.set()
+        return list(super().cancel_open_connections() or [])
 
     def _catalog(self, relation: BaseRelation) -> Catalog:
         return self._project.catalog(str(relation.schema))
@@ -60,7 +68,7 @@ class SparkPyAdapter(SparkAdapter):
             self._incremental.release()
 
     def list_relations_without_caching(self, schema_relation: BaseRelation) -> list[BaseRelation]:
-        catalog = self._catalog(schema_relation)
+        catalog = Catalog(self.config.credentials.session(), str(schema_relation.schema))
         if catalog.spark.catalog.databaseExists(quoted(catalog.schema)):
             catalog.recover()
         return super().list_relations_without_caching(schema_relation)
@@ -99,9 +107,7 @@ class SparkPyAdapter(SparkAdapter):
 
     @available.parse_none
     def discard_staged(self, relation: BaseRelation) -> None:
-        catalog, name = self._catalog(relation), str(relation.identifier)
-        catalog.stage(name)
-        catalog.remove_other_versions(name)
+        self._catalog(relation).stage(str(relation.identifier))
 
     @available.parse_none
     def write_seed(self, relation: BaseRelation, table: Any, column_types: dict[str, str]) -> None:

@@ -1,45 +1,60 @@
 """What the liftmart package's macros need and Jinja can't do: read specs, and build run by run."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dbt.adapters.base import BaseRelation
 from dbt_common.clients.agate_helper import table_from_rows
 from dbt_common.exceptions import DbtRuntimeError
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 import liftmart
-from dbt.adapters.sparkpy.python_models import call_model, plain_errors
+from dbt.adapters.sparkpy.build import Build
+from dbt.adapters.sparkpy.command import Command
+from dbt.adapters.sparkpy.nodes import Nodes
+from dbt.adapters.sparkpy.python_models import plain_errors
 from liftmart.attributes.families import split_family
-from liftmart.loading.reader import read_small_table
+from liftmart.loading.small_tables import read_small_table
 from liftmart.spec.analyses import EventSpec
 from liftmart.spec.attributes import AttributeSpec
 from liftmart.spec.folder import SpecFile, read_specs
 from liftmart.text import literal, quoted
-from liftmart.warehouse import publishing, seeds
+from liftmart.warehouse import seeds
 from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.fingerprints import code_version, digest, is_this_package
-from liftmart.warehouse.per_run import RunBuilder, Step
+from liftmart.warehouse.ownership import take_for_writing
+from liftmart.warehouse.run_table import RunTable
 from liftmart.warehouse.session import schema_record
-
-THIS_RUN = "'this_run'"  # stands for the run's id in a model's compiled SQL
 
 
 @dataclass
 class ProjectBridge:
     _config: Any
+    _manifest: Callable[[], Any]  # dbt has it only once it has parsed the project
+    _command: Command
+    cancelled: threading.Event = field(default_factory=threading.Event)
     _catalogs: dict[str, Catalog] = field(default_factory=dict)
-    _builder: RunBuilder | None = None
+    _build: Build | None = None
     _starting: threading.Lock = field(default_factory=threading.Lock)
 
     def catalog(self, schema: str) -> Catalog:
-        return self._catalogs.setdefault(
-            schema, Catalog(self._config.credentials.session(), schema)
-        )
+        """A schema that this command is about to write to."""
+        with self._starting, plain_errors():
+            if schema not in self._catalogs:
+                catalog = Catalog(self._config.credentials.session(), schema)
+                take_for_writing(catalog, self._path(".").resolve())
+                self._catalogs[schema] = catalog
+            return self._catalogs[schema]
+
+    @property
+    def build(self) -> Build:
+        with self._starting:
+            if self._build is None:
+                nodes = Nodes(self._config, self._manifest())
+                self._build = Build(nodes, self.catalog, self.cancelled, self._command)
+            return self._build
 
     def _path(self, relative: str) -> Path:
         return Path(self._config.credentials.project_root, relative)
@@ -84,12 +99,26 @@ class ProjectBridge:
     def record_schema(self, schema: str) -> None:
         schema_record(self._path("."), self._config.credentials.schema).write_text(schema)
 
+    def through_a_table(self, schema: str, name: str, sql: str) -> str:
+        """Stores a query's rows, and gives a short query for them. Other versions stay whole."""
+        catalog, version = self.catalog(schema), digest(sql)
+        table = RunTable(catalog, f"{name}_rows")
+        if version not in table.partitions():
+            table.ensure((rows := catalog.spark.sql(sql)).schema)
+            table.add(version, rows.coalesce(1))
+        rows_of = f"{catalog.qualified(table.name)} where {table.key} = {literal(version)}"
+        return f"select * except ({table.key}) from {rows_of}"
+
     def view_stamp(self, sql: str) -> str:
         return f"liftmart:{digest(sql, code_version())}"
 
     @cached_property
     def _specs(self) -> list[SpecFile]:
         return read_specs(Path(self.spec_folder))
+
+    @property
+    def specs_digest(self) -> str:
+        return digest(self._specs)
 
     @property
     def tables(self) -> list[str]:
@@ -131,36 +160,3 @@ class ProjectBridge:
         if not spark.catalog.tableExists(relation):
             return {}
         return {name.lower(): (name, kind) for name, kind in spark.table(relation).dtypes}
-
-    def build_per_run(
-        self, target: BaseRelation, steps: list[tuple[str, Any]], language: str, code: str
-    ) -> int:
-        """`steps` are the model and then its parents, each with the kinds of run that it is for."""
-        catalog = self.catalog(str(target.schema))
-        spark = catalog.spark
-
-        def build(run_id: str) -> DataFrame | None:
-            if language == "sql":
-                return spark.sql(code.replace(THIS_RUN, literal(run_id)))
-
-            def of_this_run(name: str) -> DataFrame:
-                rows = spark.table(name)
-                return rows.where(F.col("run_id") == run_id) if "run_id" in rows.columns else rows
-
-            frame: DataFrame | None = call_model(code, spark, of_this_run)
-            return frame
-
-        with self._starting:
-            self._builder = self._builder or RunBuilder(catalog)
-        step, *upstream = (Step(*pair) for pair in steps)
-        return self._builder.build(step, upstream, build)
-
-    def commit(self, target: BaseRelation, code: str) -> None:
-        catalog = self.catalog(str(target.schema))
-        with plain_errors():
-            publishing.commit(catalog, call_model(code, catalog.spark, catalog.spark.table))
-
-    def call(self, target: BaseRelation, code: str) -> None:
-        spark = self.catalog(str(target.schema)).spark
-        with plain_errors():
-            call_model(code, spark, spark.table)

@@ -71,3 +71,18 @@
     {{ run_hooks(post_hooks) }}
     {{ return({'relations': [target]}) }}
 {% endmaterialization %}
+
+
+{#-
+    Parquet can't be cloned, so a clone is a view of the other target's relation. liftmart's stored
+    steps are left out: a run belongs to the ledger of the target that built it.
+-#}
+{% materialization clone, adapter='sparkpy' %}
+    {%- set existing = load_cached_relation(this) -%}
+    {%- set is_step = model.package_name == 'liftmart' and model.resource_type == 'model' and model.config.materialized != 'view' -%}
+    {%- if is_step or not defer_relation or defer_relation.render() == this.render()
+        or (existing and not flags.FULL_REFRESH) or not load_cached_relation(defer_relation) -%}
+        {{ return({'relations': []}) }}
+    {%- endif -%}
+    {{ return(create_or_replace_view()) }}
+{% endmaterialization %}

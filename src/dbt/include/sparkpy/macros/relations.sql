@@ -29,6 +29,13 @@ frame.write.saveAsTable(
 {#- CREATE OR REPLACE VIEW drops the view first, and a reader in between gets an error. -#}
 {% macro sparkpy__create_view_as(relation, sql) -%}
     {%- set existing = load_cached_relation(relation) -%}
+    {#- A metastore holds only so much of a view's text: Derby, 32,700 characters. -#}
+    {%- set if_long = model.config.meta.get('if_too_long') if sql | length > 30000 else none -%}
+    {%- if if_long == 'store_rows' -%}
+        {%- set sql = adapter.liftmart().through_a_table(relation.schema, relation.identifier, sql) -%}
+    {%- elif if_long == 'leave_out' -%}
+        {{ return('drop view if exists ' ~ relation) }}
+    {%- endif -%}
     {#- liftmart's own views have fixed columns, so one whose text is unchanged is left alone. -#}
     {%- set stamp = adapter.liftmart().view_stamp(sql) if model.package_name == 'liftmart' else none -%}
     {%- set sql = 'select /* ' ~ stamp ~ ' */ * from (\n' ~ sql ~ '\n)' if stamp else sql -%}

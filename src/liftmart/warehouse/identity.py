@@ -1,0 +1,65 @@
+"""When two runs are the same: by id within a release, and by spec and rows across releases."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from liftmart.errors import SpecError
+from liftmart.spec.reading import parse_spec
+from liftmart.warehouse.fingerprints import digest
+from liftmart.warehouse.ledger import Event, Ledger
+
+# All that decides a run's result, beside its spec.
+BUILT_FROM = (
+    "input_fingerprint",
+    "checks",
+    "closures",
+    "code_version",
+    "predicted",
+    "learners",
+    "time_zone",
+)
+
+Run = dict[str, Any]
+
+
+def chosen_keys(spec: str | None) -> str | None:
+    """A stored spec without its defaults, so that a release with more keys reads it the same."""
+    with suppress(SpecError):  # one that this release would refuse equals no spec that it accepts
+        if spec:
+            parsed = parse_spec(json.loads(spec), "the stored spec")
+            chosen = parsed.model_dump(mode="json", exclude_defaults=True)
+            return json.dumps(chosen, sort_keys=True)
+    return spec
+
+
+def run_id(run: Run) -> str:
+    return digest(chosen_keys(run["spec"]), [run.get(key) for key in BUILT_FROM])
+
+
+def asks_the_same(event: Event, run: Run) -> bool:
+    """The same spec on the same rows, whatever the release and the checks' thresholds."""
+    return (
+        event.slot == (run["analysis_name"], run["as_of"])
+        and event.input_fingerprint == run.get("input_fingerprint")
+        and chosen_keys(event.spec) == chosen_keys(run["spec"])
+    )
+
+
+def withdrawn_twin(ledger: Ledger, run: Run, attributes: dict[str, Run]) -> str | None:
+    """An upgrade or a new threshold gives a new id, but must not bring back what was withdrawn."""
+    withdrawn = ledger.runs_that_were("withdrawn")
+    if not withdrawn or run["run_id"] in ledger.runs_that_were("published"):
+        return None
+    used = [attributes[predicted["name"]] for predicted in run.get("predicted") or []]
+    twin, latest = None, dict[str, Event]()
+    for event in ledger.events:
+        if event.event == "published":
+            latest[event.analysis_name] = event
+            if asks_the_same(event, run) and all(
+                (version := latest.get(attribute["analysis_name"]))
+                and asks_the_same(version, attribute)
+                for attribute in used
+            ):
+                twin = event.run_id
+    return twin if twin in withdrawn else None

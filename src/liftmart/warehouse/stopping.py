@@ -1,0 +1,86 @@
+"""Ends a command at once, with one line, on Ctrl-C or when its Spark is gone.
+
+A build is safe to kill at any moment, so nothing is worth waiting for. A program that only imports
+liftmart or dbt never calls `guard`, and is never ended from here.
+"""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+import psutil
+
+CANCEL_SECONDS = 2
+POLL_SECONDS = 0.5
+INTERRUPTED = "Stopped by Ctrl-C. Nothing is lost, and a build carries on when you run it again."
+
+
+@dataclass
+class _Command:
+    terminal: int | None = None  # a copy of stderr, which goes to a log while Spark starts
+    cancel: Callable[[], object] = lambda: None  # stops this command's jobs on a server
+    ending: threading.Lock = field(default_factory=threading.Lock)
+
+
+_command = _Command()
+
+
+def guard() -> None:
+    """For the main thread of a process that runs one command."""
+    _command.terminal = _command.terminal or os.dup(2)
+    signal.signal(signal.SIGINT, lambda *_: _end(INTERRUPTED, 130))
+
+
+def cancel_with(cancel: Callable[[], object]) -> None:
+    _command.cancel = cancel
+
+
+def end_after(wait: Callable[[], object], message: str) -> None:
+    def watch() -> None:
+        wait()
+        _command.cancel = lambda: None
+        _end(message, 1)
+
+    if _command.terminal:
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def is_listening(host: str, port: int) -> bool:
+    with suppress(OSError), socket.create_connection((host, port), timeout=2):
+        return True
+    return False
+
+
+def until_gone(is_alive: Callable[[], bool], misses: int) -> None:
+    while True:
+        for _ in range(misses):
+            time.sleep(POLL_SECONDS)
+            if is_alive():
+                break
+        else:
+            return
+
+
+def _end(message: str, code: int) -> NoReturn:
+    if not _command.ending.acquire(blocking=False):
+        threading.Event().wait()  # the first reason is the one to give
+    with suppress(OSError, RuntimeError):  # a signal can arrive in the middle of a write
+        sys.stdout.flush()
+    for descriptor in (1, 2):  # other threads would now report what this breaks
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    with suppress(OSError):
+        os.write(_command.terminal or 2, f"liftmart: {message}\n".encode())
+    cancelling = threading.Thread(target=_command.cancel, daemon=True)
+    cancelling.start()
+    cancelling.join(CANCEL_SECONDS)
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os._exit(code)
