@@ -1,5 +1,5 @@
 name: liftmart
-version: 0.2.1
+version: 0.3.0
 config-version: 2
 require-dbt-version: [">=1.11.0", "<1.12.0"]
 profile: liftmart

@@ -172,7 +172,7 @@ models:
       - *variance_floored
 
   - name: liftmart_segment_effects
-    description: The headline effect within each value of each segment.
+    description: The headline effect within each value of each segment that has 10 takers and 10 controls.
     config: {alias: segment_effects, access: public, contract: {enforced: true}}
     versions: [{v: 1}]
     columns:

@@ -7,7 +7,6 @@ liftmart or dbt never calls `guard`, and is never ended from here.
 import os
 import signal
 import socket
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -34,8 +33,25 @@ _command = _Command()
 
 def guard() -> None:
     """For the main thread of a process that runs one command."""
-    _command.terminal = _command.terminal or os.dup(2)
-    signal.signal(signal.SIGINT, lambda *_: _end(INTERRUPTED, 130))
+    if _command.terminal:
+        return
+    _command.terminal = os.dup(2)
+    # A handler runs only when the main thread wakes, which can take as long as a model does.
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    signal.set_wakeup_fd(sender.detach())
+    signal.signal(signal.SIGINT, _leave_to_the_watcher)
+
+    def watch() -> None:
+        while number := receiver.recv(1):
+            if number[0] == signal.SIGINT and signal.getsignal(number[0]) is _leave_to_the_watcher:
+                _end(INTERRUPTED, 130)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _leave_to_the_watcher(*_: object) -> None:
+    """A command with a handler of its own, such as serve, replaces this one."""
 
 
 def cancel_with(cancel: Callable[[], object]) -> None:
@@ -71,8 +87,6 @@ def until_gone(is_alive: Callable[[], bool], misses: int) -> None:
 def _end(message: str, code: int) -> NoReturn:
     if not _command.ending.acquire(blocking=False):
         threading.Event().wait()  # the first reason is the one to give
-    with suppress(OSError, RuntimeError):  # a signal can arrive in the middle of a write
-        sys.stdout.flush()
     for descriptor in (1, 2):  # other threads would now report what this breaks
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     with suppress(OSError):
