@@ -188,7 +188,6 @@ def test_without_a_server_ctrl_c_and_a_dead_spark_end_the_command_too(project):
         (lambda dbt: dbt.send_signal(signal.SIGINT), "Stopped by Ctrl-C"),
         (lambda dbt: psutil.Process(dbt.pid).children()[-1].kill(), "Spark stopped"),
     ):
-        lines, code = stopped(project, stop, *RUN_ENDLESS)
-        # dbt may get one error of its own out first, when Spark dies in the middle of a call.
-        assert words in lines[-1] and len(lines) <= 3 and code
+        (line,), code = stopped(project, stop, *RUN_ENDLESS)
+        assert words in line and code
     assert command(project, "liftmart", "sql", "select 1 + 1 as n", "--csv").split() == ["n", "2"]

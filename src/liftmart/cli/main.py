@@ -304,6 +304,7 @@ def run() -> None:
     try:
         app()
     except Exception as error:
+        stopping.end_if_spark_is_gone()
         from py4j.protocol import Py4JError
         from pyspark.errors import PySparkException
 

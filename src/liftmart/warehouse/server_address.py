@@ -3,9 +3,11 @@
 import os
 import secrets
 import uuid
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import psutil
 from pydantic import BaseModel, Field
 from pyspark.sql import SparkSession
 
@@ -24,6 +26,7 @@ def identity(settings: dict[str, str]) -> str:
 class ServerAddress(BaseModel):
     port: int
     identity: str
+    pid: int = Field(default_factory=os.getpid)
     token: str = Field(default_factory=secrets.token_hex)
     # Spark keeps a Python daemon for each session, so commands share these two.
     reading_session: str = Field(default_factory=lambda: str(uuid.uuid4()))
@@ -53,13 +56,18 @@ class ServerAddress(BaseModel):
                 "liftmart serve is running with another profile or another version of liftmart."
                 " Stop it, or start it again."
             )
+        # From another container its process is out of sight, and only its port tells.
+        process = psutil.Process(self.pid) if psutil.pid_exists(self.pid) else psutil.Process()
 
         def is_alive() -> bool:
-            return self.find(folder) == self and stopping.is_listening("127.0.0.1", self.port)
+            with suppress(psutil.NoSuchProcess):
+                runs = process.status() != psutil.STATUS_ZOMBIE and self.find(folder) == self
+                return runs and stopping.is_listening("127.0.0.1", self.port)
+            return False
 
         # Spark's client would try to reach a dead server for ten minutes, for each query.
-        stopping.end_after(
-            partial(stopping.until_gone, is_alive, misses=1),
+        stopping.watch_spark(
+            is_alive,
             "liftmart serve stopped, so this command did too. Nothing is lost: run it again.",
         )
         session = self.writing_session if writes else self.reading_session

@@ -67,8 +67,8 @@ def open_session(
                 _process.spark = launch(folder, settings)
                 gateway: Any = _process.spark.sparkContext._gateway
                 if gateway.proc:
-                    stopping.end_after(
-                        gateway.proc.wait,
+                    stopping.watch_spark(
+                        lambda: gateway.proc.poll() is None,
                         f"Spark stopped, so this command did too. See {folder / 'spark.log'}.",
                     )
         return _process.spark
@@ -78,10 +78,11 @@ def _remote(settings: dict[str, str], writes: bool) -> SparkSession:
     place = urlparse(settings["spark.remote"].split(";")[0])
     is_alive = partial(stopping.is_listening, place.hostname or "", place.port or CONNECT_PORT)
     if place.hostname and not os.environ.keys() & PROXIES:  # through one, there is no telling
-        stopping.end_after(
-            partial(stopping.until_gone, is_alive, misses=6),
+        stopping.watch_spark(
+            is_alive,
             f"The Spark server at {place.netloc} does not answer. Nothing is lost: run this"
             " command again when it is back.",
+            misses=6,
         )
     spark = SparkSession.builder.config(map={**SETTINGS, **settings}).getOrCreate()
     stopping.cancel_with(spark.interruptAll)

@@ -25,6 +25,7 @@ INTERRUPTED = "Stopped by Ctrl-C. Nothing is lost, and a build carries on when y
 class _Command:
     terminal: int | None = None  # a copy of stderr, which goes to a log while Spark starts
     cancel: Callable[[], object] = lambda: None  # stops this command's jobs on a server
+    check_spark: Callable[[], None] = lambda: None
     ending: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -58,30 +59,35 @@ def cancel_with(cancel: Callable[[], object]) -> None:
     _command.cancel = cancel
 
 
-def end_after(wait: Callable[[], object], message: str) -> None:
-    def watch() -> None:
-        wait()
+def watch_spark(is_alive: Callable[[], bool], message: str, misses: int = 1) -> None:
+    """End the command once `is_alive` has been false this many times running."""
+
+    def check() -> None:
+        for _ in range(misses):
+            time.sleep(POLL_SECONDS)
+            if is_alive():
+                return
         _command.cancel = lambda: None
         _end(message, 1)
 
+    def watch() -> None:
+        while True:
+            check()
+
     if _command.terminal:
+        _command.check_spark = check
         threading.Thread(target=watch, daemon=True).start()
+
+
+def end_if_spark_is_gone() -> None:
+    """To call before an error is shown, since Spark's death may be its cause."""
+    _command.check_spark()
 
 
 def is_listening(host: str, port: int) -> bool:
     with suppress(OSError), socket.create_connection((host, port), timeout=2):
         return True
     return False
-
-
-def until_gone(is_alive: Callable[[], bool], misses: int) -> None:
-    while True:
-        for _ in range(misses):
-            time.sleep(POLL_SECONDS)
-            if is_alive():
-                break
-        else:
-            return
 
 
 def _end(message: str, code: int) -> NoReturn:

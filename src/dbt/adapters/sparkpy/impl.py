@@ -1,5 +1,6 @@
 """The adapter, and what its macros call to write tables safely."""
 
+import sys
 import threading
 from collections.abc import Mapping
 from multiprocessing.context import SpawnContext
@@ -37,6 +38,12 @@ class SparkPyAdapter(SparkAdapter):
         self._project = ProjectBridge(config, self.get_macro_resolver, Command.of(config))
         if is_own_process():
             stopping.guard()
+
+    def release_connection(self) -> None:
+        """dbt calls this as a node ends, before it shows the node's error."""
+        if sys.exception():
+            stopping.end_if_spark_is_gone()
+        super().release_connection()
 
     def cancel_open_connections(self) -> list[str]:
         """For --fail-fast, and for Ctrl-C in a program that calls dbt."""
