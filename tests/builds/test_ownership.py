@@ -33,6 +33,7 @@ def test_a_dropped_tables_rows_leave_the_disk_and_a_renamed_ones_stay(project):
     assert project.rows("select count(*) from former") == [(2,)] and len(versions(project)) == 2
     project.liftmart("sql", "/* no longer needed */ DROP TABLE people")
     assert len(versions(project)) == 1
+    project.rows("create or replace temp view of_this_session as select 1")
     project.rows("drop table former")  # as from a BI tool
     project.liftmart("prune")
     assert not versions(project)
@@ -66,6 +67,23 @@ def test_a_project_on_outside_storage_may_move_but_its_copy_may_not_write(projec
     shutil.rmtree(project.folder)
     take_for_writing(project.catalog, copy)
     assert project.rows("select count(*) from people") == [(2,)]
+
+
+@pytest.mark.parametrize("metastore", ["lost", "restored from a backup"])
+def test_a_metastore_that_missed_some_writes_deletes_none_of_them(project, spark, metastore):
+    table = RunTable(project.catalog, "liftmart_effects")
+    table.ensure(spark.range(1).schema)
+    (backup,) = project.rows("select * from liftmart_owner")
+    project.liftmart("load", "later", project.folder / "people.csv")
+    table.add("later", spark.range(3))
+    project.rows("drop table later")
+    project.rows("alter table liftmart_effects drop partition (run_id = 'later')")
+    project.rows("drop view liftmart_owner")
+    if metastore != "lost":
+        project.rows(f"create view liftmart_owner as select '{backup[0]}' a, '{backup[1]}' b")
+    for _ in range(2):
+        assert "later.versions" in project.liftmart("prune")
+    assert len(versions(project)) == 2 and table.partitions() == {"later"}
 
 
 def test_two_schemas_that_share_a_location_root_keep_each_others_files(project, spark, tmp_path):

@@ -74,3 +74,8 @@ def test_what_an_earlier_release_published_from_rows_that_are_now_blocked_is_ret
     assert publishing._wrongly_published(history, [planned(CLUB)]) == history.events
     for run in (planned(CLUB, "more rows"), planned(CLUB, code_version="then")):
         assert not publishing._wrongly_published(history, [run])
+
+
+def test_installing_pytorch_brings_no_withdrawn_attribute_back():
+    stored = json.loads(planned(TEA)["spec"]) | {"learners": ["logistic", "fusion", "lightgbm"]}
+    assert identity.chosen_keys(json.dumps(stored)) == identity.chosen_keys(planned(TEA)["spec"])

@@ -175,10 +175,9 @@ class Warehouse(RuleBasedStateMachine):
             words = WHOLE[0]
         succeeds = self.publish()
         self.packed &= {self.wanted} if "--exclude" not in words else self.packed
-        # With neither the plan nor the verdict, a command is one task of a scheduler's many.
-        self.run("dbt", *words, succeeds=succeeds or "--exclude" in words)
+        self.run("dbt", *words, succeeds=succeeds)
         self.has_marts = self.has_marts or succeeds or "--fail-fast" not in words
-        self.can_retry = not succeeds and "--exclude" not in words
+        self.can_retry = not succeeds
 
     @precondition(lambda self: self.budget["builds"] > 0 and self.can_retry)
     @rule()

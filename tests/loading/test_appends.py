@@ -63,7 +63,10 @@ def test_a_row_number_or_a_status_that_differs_hides_no_overlap(load, unit):
         part.assign(row=range(len(part)), shipping=status)
         for part, status in ((log[days <= 20], "sent"), (log[days > 10], "delivered"))
     )
-    assert same(both(load, first, second), log)
+    if unit == "D":  # with dates alone, they could be two services' bills
+        with pytest.raises(DataError, match="other versions"):
+            both(load, first, second)
+    assert same(both(load, first, second, *["--overlap", "old"] * (unit == "D")), log)
 
 
 def test_two_stores_keep_their_lines_that_are_equal_by_chance(load):
@@ -109,7 +112,7 @@ def test_exports_that_overlap_in_a_folder_count_once_but_shards_are_one_export(l
         save(load, f"weeks/from_{start:02d}.csv", log[days.between(start, start + 15)])
     assert same(load("transactions", "weeks"), log)
     for number in range(3):
-        save(load, f"shards/{number}.csv", log[number::3])
+        save(load, f"shards/part-0000{number}.csv", log[number::3])
     assert same(load("transactions", "shards"), log)
 
 
@@ -124,3 +127,69 @@ def test_a_copy_that_was_saved_again_is_refused(load):
     log = shop(0)
     with pytest.raises(DataError, match="already loaded"):
         both(load, log, log[::-1][["amount", "occurred_at", "customer_id"]])
+
+
+def orders(n=200):
+    log = shop(3, n).drop_duplicates(ignore_index=True)
+    return log.assign(order_id=log.index, status="paid")
+
+
+def test_an_overlap_counts_once_when_the_table_is_written_again(load):
+    log = orders()
+    assert same(both(load, log[:150].assign(fee=5), log[100:].assign(fee=4.5)), log)
+
+
+def test_an_order_that_is_since_cancelled_or_edited_leaves_with_overlap_new(load):
+    log, paid = orders(), ("--where", "status = 'paid'")
+    first = pd.concat([log[:150], log[120:121].assign(amount=7.0)])
+    later = log[100:].assign(status=lambda rows: rows["status"].mask(rows.index == 110, "void"))
+    with pytest.raises(DataError, match=r"1 rows of transactions have changed.*--overlap new"):
+        both(load, first, later, *paid)
+    assert same(both(load, first, later, *paid, "--overlap", "new"), log.drop(110))
+    save(load, "exports/orders.csv", first)
+    save(load, "exports/orders (1).csv", later)
+    assert same(load("transactions", "exports", *paid, "--overlap", "new"), log.drop(110))
+
+
+def test_rows_outside_the_dates_that_where_wants_stay_in_the_table(load):
+    log = orders()
+    recent = ("--where", f"occurred_at >= '{log['occurred_at'][150]}'", "--overlap", "new")
+    assert same(both(load, log[:150].assign(row=1), log[100:].assign(row=2), *recent), log)
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+@pytest.mark.parametrize(
+    "move", [lambda times: times.dt.floor("min"), lambda times: times + pd.Timedelta(hours=1)]
+)
+def test_an_export_that_lost_its_seconds_or_changed_zone_is_not_counted_again(load, has_ids, move):
+    log = orders().drop(columns=[] if has_ids else ["order_id"])
+    with pytest.raises(DataError, match="other versions"):
+        both(load, log[:150], log[100:].assign(occurred_at=lambda rows: move(rows["occurred_at"])))
+
+
+def test_the_last_payment_loaded_may_be_the_one_that_changes(load):
+    log = orders(20)
+    refunded = log.assign(amount=log["amount"].mask(log.index == 9, 0))
+    with pytest.raises(DataError, match="other versions"):
+        both(load, log[:10], refunded[9:])
+    assert same(both(load, log[:10], refunded[9:], "--overlap", "new"), refunded)
+
+
+def test_a_small_cafe_is_not_taken_for_part_of_a_large_one(load):
+    large, small = (shop(n, n, "D", customers=1, prices=4) for n in (1500, 500))
+    for first, second in ((large, small), (large.assign(store="N"), small.assign(store="S"))):
+        with pytest.raises(DataError, match="--overlap both"):
+            both(load, first, second)
+
+
+def test_two_services_billed_on_one_day_are_both_kept(load):
+    bills = pd.DataFrame({"customer_id": list("abc"), "occurred_at": "2024-03-01", "amount": 9.99})
+    assert len(both(load, bills.assign(category="music"), bills.assign(category="video"))) == 6
+
+
+def test_pages_that_share_two_rows_and_snapshots_of_customers_count_once_in_a_folder(load):
+    log = orders()
+    for name, rows in {"part-1": log[:101], "part-2": log[99:]}.items():
+        save(load, f"pages/{name}.csv", rows)
+        save(load, f"people/{name}.csv", pd.DataFrame({"customer_id": rows.index}))
+    assert same(load("transactions", "pages"), log) and len(load("customers", "people")) == len(log)

@@ -111,7 +111,7 @@ def test_unpaid_rows_are_refused_until_the_user_says_what_they_are(load):
             DataError, match="'Status' is 'Failed' or 'Refunded' in 2 rows"
         ) as error:
             load("transactions", file, *PAYMENTS, *options)
-    advice = shlex.split(re.search(r'--where ".*"(?=\.)', str(error.value))[0])
+    advice = shlex.split(re.search(r'--where ".*"(?=\. To keep)', str(error.value))[0])
     assert load("transactions", file, *PAYMENTS, *advice)["amount"].sum() == 1290
     assert len(load("transactions", file, *PAYMENTS, "--where", "true")) == 4
 
@@ -123,6 +123,9 @@ def test_unpaid_rows_are_refused_until_the_user_says_what_they_are(load):
         ("order_state", "complete", "canceled"),
         ("cancelled_at", "", "2024-03-02"),
         ("is_paid", "true", "false"),
+        ("paid", "1", "0"),
+        ("cancelled", "f", "t"),
+        ("status", "Done", "Cancelled by customer"),
     ],
 )
 def test_a_status_is_found_whatever_it_is_called(load, name, good, bad):
@@ -142,8 +145,9 @@ def test_an_orders_total_on_each_of_its_lines_is_not_counted_for_each(load):
     )
     with pytest.raises(DataError, match="same on every line") as error:
         load("transactions", file, "--rename", "Order Total=amount")
-    advice = shlex.split(re.search(r"--derive '.*?'", str(error.value))[0])
-    assert load("transactions", file, *advice)["amount"].sum() == 210
+    shared, own = map(shlex.split, re.findall(r"--derive '.*?'", str(error.value)))
+    assert load("transactions", file, *shared)["amount"].sum() == 210
+    assert load("transactions", file, *own)["amount"].sum() == 420
 
 
 def test_an_amount_that_is_truly_missing_stays_so(load):
@@ -159,3 +163,13 @@ def test_a_where_that_is_wrong_or_leaves_nothing_is_named(load):
         load("people", file, "--where", 'tier = "gold"')
     with pytest.raises(DataError, match="true of none of the 1 rows"):
         load("people", file, "--where", "tier = 'Gold'")
+
+
+def test_one_lines_own_note_or_another_things_status_changes_nothing(load):
+    content = (
+        "customer_id,occurred_at,order_id,amount,coupon,subscription_status,cancelled_at\n"
+        "a,2024-03-01,1,100,,cancelled,0000-00-00 00:00:00\n"
+        "a,2024-03-01,1,,GIFT,cancelled,0000-00-00 00:00:00\n"
+    )
+    rows = load("transactions", load.write("o.csv", content))
+    assert rows[["amount", "coupon"]].count().tolist() == [1, 1]

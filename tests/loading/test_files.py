@@ -48,6 +48,8 @@ def dated(first, second):
         CLEAN.replace("1234.5", '"$1,234.50"').replace(",-2", ",(2.00)"),
         "Sales report\n\n" + CLEAN,
         CLEAN + "Total,,1232.5\n",
+        CLEAN + ",,1232.5\n",
+        CLEAN + "Total (2 orders),,1232.5\nPrinted on Monday,,\n",
         "Sales report,,\n,,\n" + CLEAN + ",,\n\n",
         CLEAN.replace(HEADER, " Customer ID ,OCCURRED_AT,Amount\n"),
         dated("02/01/2024", "13/01/2024"),

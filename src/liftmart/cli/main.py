@@ -258,7 +258,7 @@ def prune(
     print(f"Deleted the customer-level rows of {len(upkeep.prune(marts, keep))} runs.")
     for folder in sorted({f"{c.folder}/{v}" for c in catalogs for v in c.unused_versions()}):
         print(
-            f"No table here reads {folder}, but this warehouse did not write it, so it is kept."
+            f"No table here reads {folder}, but liftmart did not see it dropped, so it is kept."
             " Delete it yourself if you no longer need its rows."
         )
 

@@ -103,5 +103,5 @@ class Balance:
                 "difference_after": self.after[j],
             }
             for j in np.union1d(*worst)
-            if self._visible[j]
+            if self._visible[j] and self.means.weight[TAKERS] >= MIN_DESCRIBED_CUSTOMERS
         ]

@@ -1,4 +1,4 @@
-"""Puts exports end to end, in a table or in a folder, so that no row is counted twice."""
+"""Adds an export to a table, so that no row is counted twice."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,53 +7,13 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from liftmart.errors import DataError
-from liftmart.loading.files import DataFile
 from liftmart.loading.mixed_types import aligned, types_of
-from liftmart.loading.overlap import Overlap, is_log, paired
+from liftmart.loading.overlap import Overlap
+from liftmart.loading.pairing import ROW, Match, Pairing, keys_of, near_in_time, paired
 from liftmart.loading.reader import Reader
 from liftmart.loading.request import Request
 from liftmart.loading.sources import rows_hash
 from liftmart.loading.spellings import identifier
-from liftmart.loading.text_rows import FILE_NUMBER
-
-NUMBER_OF_FILE = identifier(FILE_NUMBER)
-
-
-def without_overlaps(reader: Reader, request: Request, files: list[DataFile], view: str) -> str:
-    """A query of a folder's rows, less those that a later export in it repeats."""
-    database, types = reader.database, types_of(reader.database, view)
-    # What Spark or a database wrote in parts is one export, whose equal rows truly repeat.
-    is_one_export = len(files) == 1 or files[0].keys or files[0].path.name.startswith("part-")
-    if is_one_export or not is_log(types):
-        return f"select * exclude ({NUMBER_OF_FILE}) from {view}"
-    line = [n for n in ("customer_id", "occurred_at", "product_id", "amount") if n in types]
-    hashes = f"select hash({', '.join(line)}) as line, {NUMBER_OF_FILE} as number from {view}"
-    suspects = database.sql(
-        f"select distinct number from ({hashes}) join (select line, min(number) as earliest"
-        f" from ({hashes}) group by line having min(number) < max(number)) using (line)"
-        " where number > earliest order by number"
-    ).fetchall()
-    if suspects:
-        database.execute(f"create table in_folder as from {view}")
-        view = "in_folder"
-    for (number,) in suspects:
-        rows = f"select * exclude ({NUMBER_OF_FILE}), rowid as liftmart_row from {view}"
-        new, name = f"{rows} where {NUMBER_OF_FILE} = {number}", files[number].name
-        old = f"{rows} where {NUMBER_OF_FILE} < {number} and {_on_the_days_of(f'({new})')}"
-        overlap = Overlap(database, old, new, "the files before it", name)
-        if n_shared := overlap.find(request.overlap, whole_days_only=True):
-            database.execute(
-                f"delete from {view} where rowid in ({paired(request.overlap != 'new')})"
-            )
-            reader.notes.append(
-                f"{n_shared:,} rows of {name} are in an earlier file too, and count once."
-            )
-    return f"select * exclude ({NUMBER_OF_FILE}) from {view}"
-
-
-def _on_the_days_of(rows: str) -> str:
-    first, last = (f"(select {end}(occurred_at)::date from {rows})" for end in ("min", "max"))
-    return f"coalesce(occurred_at::date between {first} and {last}, true)"
 
 
 @dataclass(frozen=True)
@@ -77,9 +37,12 @@ class LoadedTable:
         return {pa.string(): "text", pa.float64(): "number"}.get(field.type)
 
     def append(
-        self, reader: Reader, request: Request, rows: str, source: str
+        self, reader: Reader, request: Request, rows: str, unwanted: str | None, source: str
     ) -> tuple[str, int, bool]:
-        """The rows to store, how many of them are new, and whether they include the old ones."""
+        """The rows to store, how many of them are new, and whether they include the old ones.
+
+        `unwanted` are the file's rows that --where left out.
+        """
         database, label, name = reader.database, request.path.name, request.table
         given = {column.lower() for column in types_of(database, rows)}
         if differing := sorted(given ^ self._fields.keys()):
@@ -87,28 +50,64 @@ class LoadedTable:
                 f"{label} and {name} must have the same columns; only one has {differing}."
             )
         database.register("loaded", self.rows)
-        old, new = aligned(database, {name: "loaded", label: rows}, reader.is_id)
+        sources = {name: "loaded", label: rows} | ({f"{label} ": unwanted} if unwanted else {})
+        old, new, *left_out = aligned(database, sources, reader.is_id)
         database.execute(f"create table incoming as {new}")
-        types = types_of(database, "incoming")
         n_rows, content = rows_hash(database, "incoming")
-        is_loaded = bool({source, content} & self.hashes) and request.overlap != "new"
-        near = _on_the_days_of("incoming") if is_log(types) else "true"
+        takes_new = request.overlap == "new"
+        is_loaded = bool({source, content} & self.hashes) and not takes_new
+        near = near_in_time(database, f"({' union all '.join(['from incoming', *left_out])})")
         database.execute(f"create table nearby as from ({old}) where {near} and not {is_loaded}")
-        sides = (f"select *, rowid as liftmart_row from {side}" for side in ("nearby", "incoming"))
-        n_shared = Overlap(
-            database, next(sides), next(sides), name, label, name == "customers"
-        ).find(request.overlap)
-        takes_new = bool(n_shared) and request.overlap == "new"
-        if is_loaded or (n_shared == n_rows and not takes_new):
-            raise DataError(
-                f"{label} is already loaded into {name}; appending it would count its rows twice."
-            )
+
+        sides = [f"select *, rowid as {ROW} from {side}" for side in ("nearby", "incoming")]
+        pairing = Pairing(database, sides[0], sides[1], name == "customers")
+        n_shared = Overlap(pairing, name, label, request.overlap).find()
         if n_shared:
             loser = "nearby" if takes_new else "incoming"
             database.execute(f"delete from {loser} where rowid in ({paired(not takes_new)})")
             fate = "take the place of those" if takes_new else "are left out, since they are"
             reader.notes.append(f"{n_shared:,} rows of {label} {fate} already in {name}.")
-        if not takes_new and types == types_of(database, "loaded"):
+        n_gone = sum(_remove_now_unwanted(reader, request, query) for query in left_out)
+        if is_loaded or (n_shared == n_rows and not takes_new):
+            raise DataError(
+                f"{label} is already loaded into {name}; appending it would count its rows twice."
+            )
+        before, after = types_of(database, "loaded"), types_of(database, "incoming")
+        reader.notes += [
+            f"Column {column!r} of {name} is text from now on, since {label} has text in it."
+            for column in before
+            if before[column] != after[column] == "VARCHAR" and self.kind_of(column) is None
+        ]
+        if before == after and not (takes_new and n_shared + n_gone):
             return "(from incoming)", n_rows - n_shared, False
-        database.execute(f"insert into nearby from ({old}) where not ({near})")
+        database.execute(f"insert into nearby from ({old}) where not {near}")
         return "(from nearby union all from incoming)", n_rows - n_shared, True
+
+
+def _remove_now_unwanted(reader: Reader, request: Request, left_out: str) -> int:
+    """The loaded rows whose later version --where leaves out, such as an order since cancelled."""
+    database, types = reader.database, types_of(reader.database, "nearby")
+    key = keys_of(types, request.table == "customers").get(Match.CHANGED)
+    tested = ", ".join(identifier(name) for name in types if request.filters_on(name))
+    if not (key and tested) or request.overlap in ("old", "both"):
+        return 0
+    line, version = f"hash({', '.join(key)})", f"hash({', '.join(key)}, {tested})"
+    # Not a row that the file has just as it is, such as one outside the dates that --where wants.
+    is_gone = (
+        f"{line} in (select {line} from ({left_out})) and {version} not in"
+        f" (select {version} from ({left_out}))"
+        f" and rowid not in ({paired(is_new=False)})"
+    )
+    ((n_gone,),) = database.execute(f"delete from nearby where {is_gone}").fetchall()
+    label, name = request.path.name, request.table
+    if n_gone and not request.overlap:
+        raise DataError(
+            f"{n_gone:,} rows of {name} have changed in {label}, so that --where now leaves them"
+            " out. Add --overlap new to take them out of the table too, or --overlap old to keep"
+            " them."
+        )
+    if n_gone:
+        reader.notes.append(
+            f"{n_gone:,} rows leave {name}, since --where leaves out their new version."
+        )
+    return int(n_gone)

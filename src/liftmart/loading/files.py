@@ -3,6 +3,7 @@
 import re
 import tempfile
 import zipfile
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,8 @@ TEXT = re.compile(r".*\.(csv|tsv|txt|psv|tab)(\.(gz|bz2|xz|zst))?|part-.*\.(gz|b
 WORKBOOKS = (".xlsx", ".xlsm")
 # What people and programs leave beside data.
 NO_DATA = re.compile(
-    r"(readme|licen[sc]e|manifest)(\..*)?|.*\.(md|pdf|crc|md5|sha\d+|png|jpe?g|docx?|log|py|sql)"
+    r"(readme|licen[sc]e|manifest|schema|metadata)(\.(txt|json|ya?ml))?|"
+    r".*\.(md|pdf|crc|md5|sha\d+|png|jpe?g|docx?|log|py|sql)"
     r"|thumbs\.db|desktop\.ini|~\$.*",
     re.I,
 )
@@ -118,6 +120,6 @@ def _unzipped(path: Path, scratch: Path) -> Path:
     try:
         with zipfile.ZipFile(path) as archive:
             archive.extractall(folder)
-    except (zipfile.BadZipFile, RuntimeError, NotImplementedError) as error:
+    except (zipfile.BadZipFile, RuntimeError, NotImplementedError, zlib.error) as error:
         raise DataError(f"{path.name} can't be unzipped: {error}.") from None
     return folder

@@ -86,7 +86,8 @@ def _common_type(
             return "BIGINT"
         if not is_long:
             return "DOUBLE"
-    if is_id and all(kind == "VARCHAR" or NUMBER.fullmatch(kind) for kind in kinds):
+    # A code may have had only digits so far.
+    if all(kind == "VARCHAR" or (NUMBER if is_id else WHOLE).fullmatch(kind) for kind in kinds):
         return "VARCHAR"
     if all(kind.startswith("STRUCT") for kind in kinds):  # nested exports gain fields over time
         either = " union all ".join(f"select null::{kind} as value" for kind in sorted(kinds))

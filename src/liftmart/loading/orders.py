@@ -1,4 +1,4 @@
-"""How shops export orders: one order on several lines, and orders that were never paid."""
+"""Exports that give one order several lines."""
 
 import re
 from dataclasses import dataclass
@@ -6,22 +6,14 @@ from dataclasses import dataclass
 from duckdb import DuckDBPyConnection
 
 from liftmart.errors import DataError
-from liftmart.loading.mixed_types import NUMBER, types_of
-from liftmart.loading.spellings import identifier, text
+from liftmart.loading.mixed_types import types_of
+from liftmart.loading.spellings import identifier
 from liftmart.loading.text_rows import FILE_NUMBER
-from liftmart.text import loosely
+from liftmart.text import ID_NAME
 
 NEARLY_ALL = 0.9
 MIN_ORDERS_WITH_EQUAL_LINES = 5
-UNPAID = (
-    "(wc-|(payment|order|charge)[ _-]?)?(fail(ed|ure)?|cancell?ed|void(ed)?|declined|denied"
-    "|rejected|blocked|expired|abandoned|unpaid|not[ _]paid|incomplete|uncaptured|uncollectible"
-    "|(checkout-)?draft|trash|requires_payment_method{refunded})"
-)
-STATUS_NAME = re.compile(".*(status|state|result|outcome).*")
-UNPAID_IF_SET = re.compile("(is)?(cancell?ed|voided|failed)(at|on|date)?")
-UNPAID_IF_FALSE = re.compile("(is)?(paid|captured|success(ful)?)")
-FEW_VALUES, HEAD_ROWS = 12, 10_000
+PER_LINE = re.compile(r"line|item|price|unit|quantity|qty|\bover\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -56,7 +48,9 @@ class Orders:
             f" group by {self._group} having count(*) > 1)"
         )
 
-    def on_one_line(self, names: list[str]) -> list[str]:
+    def on_one_line(
+        self, names: list[str], amount: str | None, is_expected: bool = False
+    ) -> list[str]:
         """Those columns that the export fills on only one line of an order."""
         counts = [f"count({identifier(name)}) < count(*)" for name in names]
         (has_blanks,) = self.database.sql(
@@ -67,9 +61,16 @@ class Orders:
             return []
         orders = self._long_orders([f"count({identifier(n)}) as n{i}" for i, n in enumerate(names)])
         measures = [f"if(max(n{i}) = 1, avg(n{i}), null)" for i in range(len(names))]
-        (shares,) = self.database.sql(f"select {', '.join(measures)} from {orders}").fetchall()
-        # A seldom filled column, such as the day of cancelling, goes with one that always is.
-        is_the_habit = any(share and share >= NEARLY_ALL for share in shares)
+        query = f"select count(*), {', '.join(measures)} from {orders}"
+        ((n_orders, *shares),) = self.database.sql(query).fetchall()
+        always = [n for n, share in zip(names, shares, strict=True) if (share or 0) >= NEARLY_ALL]
+        # In a few orders, one line's own note or coupon would look the same.
+        is_the_habit = (
+            len(always) >= 3
+            or (amount in always and (n_orders > 1 or is_expected))
+            or (always and len(self.key) == 1 and n_orders >= 10)
+        )
+        # A seldom filled column, such as the day of cancelling, goes with those that always are.
         return [name for name, share in zip(names, shares, strict=True) if share and is_the_habit]
 
     def replacing(self, names: list[str], value: str) -> str:
@@ -81,82 +82,30 @@ class Orders:
         window = f"window its_order as (partition by {self._group})"
         return f"select * replace ({', '.join(cells)}) from {self.view} {window}"
 
-    def check_total_is_not_repeated(self, source_name: str) -> None:
-        """Equal lines alone could be a price list, so the column's own name must say so too."""
-        if not re.search("total|order", source_name, re.I) or re.search(
-            "line|item", source_name, re.I
-        ):
+    def check_total_is_not_repeated(self, amount: str) -> None:
+        """`amount` is the user's SQL for it. Lines that repeat one another whole show nothing."""
+        texts = [
+            identifier(name)
+            for name, kind in types_of(self.database, self.view).items()
+            if kind == "VARCHAR" and (name == "product_id" or not ID_NAME.fullmatch(name))
+        ]
+        if PER_LINE.search(amount) or not texts:
             return
+        item = f"hash({', '.join(texts)})"
         orders = self._long_orders(
-            ["min(amount) = max(amount) and count(amount) > 1 as is_equal", "max(amount) as top"]
+            [
+                "min(amount) = max(amount) and count(amount) > 1 as is_equal",
+                f"min({item}) != max({item}) as has_several_items",
+                "max(amount) as top",
+            ]
         )
         ((share, amounts),) = self.database.sql(
-            f"select avg(is_equal::int), count(distinct top) from {orders}"
+            f"select avg(is_equal::int), count(distinct top) from {orders} where has_several_items"
         ).fetchall()
         if amounts >= MIN_ORDERS_WITH_EQUAL_LINES and share >= NEARLY_ALL:
-            cell = identifier(source_name)
             raise DataError(
-                f"{source_name!r} is the same on every line of an order. If it is the order's"
-                " total, it would be counted once for each line, so share it out with --derive"
-                f" 'amount={cell} / count(*) over (partition by {', '.join(self.key)})'. If it is"
-                f" each line's own, use --derive 'amount={cell}'."
+                f"{amount} is the same on every line of an order. If it is the order's total, it"
+                " would be counted once for each line, so share it out with --derive"
+                f" 'amount=({amount}) / count(*) over (partition by {', '.join(self.key)})'."
+                f" If it is each line's own, say so with --derive 'amount=({amount}) -- of each line'."
             )
-
-
-def check_all_are_paid(database: DuckDBPyConnection, view: str, where: str, file: str) -> None:
-    """A value that --where spells out is wanted, as is everything if it ends in `true`."""
-    if re.search(r"(^|\band\b)\s*true\s*$", where, re.I):
-        return
-    types = types_of(database, view)
-    if not NUMBER.fullmatch(types["amount"]):
-        return
-    ((has_returns,),) = database.sql(f"select min(amount) < 0 from {view}").fetchall()
-    # Where refunds have lines of their own, a refunded order's line is rightly there.
-    unpaid = text(UNPAID.format(refunded="" if has_returns else "|(fully[ _])?refunded"))
-    for name in _status_columns(database, view, types):
-        cell, kept = identifier(name), ""
-        if UNPAID_IF_SET.fullmatch(loosely(name)) or UNPAID_IF_FALSE.fullmatch(loosely(name)):
-            is_no = f"lower({cell}::varchar) in ('false', 'no', 'n', '0', '0.0')"
-            condition = is_no if UNPAID_IF_FALSE.fullmatch(loosely(name)) else f"not {is_no}"
-            if loosely(name) in loosely(where):
-                continue
-        else:
-            condition = f"regexp_full_match(lower({cell}), {unpaid})"
-            condition += f" and not contains({text(where)}, '''' || {cell} || '''')"
-        found = database.sql(
-            f"select {cell}::varchar, count(*) from {view} where amount > 0 and {condition}"
-            " group by all order by 2 desc, 1"
-        ).fetchall()
-        if found:
-            values = [value for value, _ in found[:5]]
-            kept = f"coalesce({cell}::varchar, '') not in ({', '.join(map(text, values))})"
-            kept = f"{cell} is null" if len(found) > len(values) else kept
-            raise DataError(
-                f"{file}: the column {name!r} is {' or '.join(map(repr, values))} in"
-                f" {sum(n for _, n in found):,} rows that have an amount, so money that the"
-                " business did not keep would count as spend. Leave them out with"
-                f' --where "{kept.replace(chr(34), chr(92) + chr(34))}". To keep every row, add'
-                " --where true."
-            )
-
-
-def _status_columns(database: DuckDBPyConnection, view: str, types: dict[str, str]) -> list[str]:
-    """Any text with few values may be a status, whatever it is called. The likeliest come first."""
-    texts = [
-        name
-        for name, kind in types.items()
-        if kind == "VARCHAR" and name not in ("category", "product_id", "order_id", "customer_id")
-    ]
-    counts = ", ".join(f"count(distinct {identifier(name)})" for name in texts)
-    (sizes,) = database.sql(
-        f"select count(*), {counts} from (from {view} limit {HEAD_ROWS})"
-    ).fetchall()
-    named = [name for name in texts if STATUS_NAME.fullmatch(loosely(name))]
-    flags = [
-        name
-        for name in types
-        if UNPAID_IF_SET.fullmatch(loosely(name))
-        or (UNPAID_IF_FALSE.fullmatch(loosely(name)) and types[name] in ("BOOLEAN", "VARCHAR"))
-    ]
-    few = [name for name, size in zip(texts, sizes[1:], strict=True) if size <= FEW_VALUES]
-    return list(dict.fromkeys(named + flags + few))

@@ -5,6 +5,8 @@ import gzip
 import io
 import lzma
 import re
+import zipfile
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -38,8 +40,12 @@ def write_plain_text(file: DataFile, hints: Hints, out: Path) -> None:
                         raise UnicodeError
                     plain.write(BLANK_LINE.sub("\n", "\n" + chunk.lstrip("\ufeff"))[1:])
         except UnicodeError:
+            if zipfile.is_zipfile(file.path):
+                raise DataError(
+                    f"{file.name} is not text. End its name in .xlsx or .zip."
+                ) from None
             raise DataError(
                 f"{file.name} is not {hints.encoding or 'UTF-8'} text. {hints.encoding_advice}"
             ) from None
-        except (OSError, EOFError, lzma.LZMAError) as error:
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             raise DataError(f"{file.name} can't be read: {error}.") from None

@@ -7,8 +7,9 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from liftmart.errors import DataError
-from liftmart.loading.appending import LoadedTable, without_overlaps
+from liftmart.loading.appending import LoadedTable
 from liftmart.loading.files import data_files
+from liftmart.loading.folder_overlaps import without_overlaps
 from liftmart.loading.reader import Reader, connect, for_spark
 from liftmart.loading.request import Request
 from liftmart.loading.shaping import Shaping, join_lookup
@@ -51,12 +52,15 @@ def prepare(request: Request, folder: Path, table: LoadedTable | None = None) ->
             reader.notes += join_lookup(database, request, view, lookup, key, path.name)
             view = f"{lookup}_joined"
         try:
-            view = Shaping(reader, request, view).shape()
-            rows = f"({without_overlaps(reader, request, files, view)})"
-            rows = f"(select {for_spark(database, rows)} from {rows})"
+            shaping = Shaping(reader, request, view)
+            # Exports are merged first, or --where could drop a row's new version and keep its old.
+            merged = without_overlaps(reader, request, files, shaping.shape())
+            wanted, unwanted = shaping.split(merged)
+            rows = f"(select {for_spark(database, wanted)} from {wanted})"
+            unwanted = unwanted and f"(select {for_spark(database, unwanted)} from {unwanted})"
             if table is None:
                 return Prepared(*_write(database, rows, source, folder), reader.notes)
-            rows, n_rows, is_whole = table.append(reader, request, rows, source)
+            rows, n_rows, is_whole = table.append(reader, request, rows, unwanted, source)
             return Prepared(
                 _write(database, rows, source, folder)[0], n_rows, reader.notes, is_whole
             )

@@ -62,7 +62,7 @@ class Reader:
             read = self._parquet if files[0].is_parquet else self._text
             read(f"{view}_rows", files, label, hints)
             self._add_keys(view, files, label, hints)
-        except (duckdb.Error, pa.ArrowException) as error:
+        except (duckdb.Error, pa.ArrowException, OSError) as error:
             raise DataError(f"{label} can't be read: {plain_cause(error)}") from None
 
     def typed(self, table: str, kinds: dict[str, str | None], typer: ColumnTyper) -> str:
@@ -99,6 +99,11 @@ class Reader:
                 f" hive_partitioning = false, filename = {text(PATH)})"
             )
             sources[group[0].name] = f"(select {for_spark(self.database, source)} from {source})"
+        columns = [set(map(str.lower, types_of(self.database, s))) for s in sources.values()]
+        if partial := sorted(set.union(*columns) - set.intersection(*columns)):
+            self.notes.append(
+                f"Only some files of {label} have {partial}; it is empty in the rest."
+            )
         rows = " union all by name ".join(aligned(self.database, sources, self.is_id))
         paths = ", ".join(f"({text(str(file.path))}, {n})" for n, file in enumerate(files))
         path, number = identifier(PATH), identifier(FILE_NUMBER)

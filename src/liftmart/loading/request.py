@@ -1,5 +1,6 @@
 """What one `liftmart load` command asks for."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,3 +31,9 @@ class Request:
     def standard_kind(self, new_name: str) -> str | None:
         is_standard = self.table in REQUIRED_COLUMNS or new_name == "customer_id"
         return COLUMN_KINDS.get(new_name) if is_standard else None
+
+    def filters_on(self, column: str) -> bool:
+        """Whether --where names this column of the table, by its old name or its new one."""
+        names = [column, *(old for old in self.renames if self.new_name(old) == column)]
+        words = re.findall(r"""'(?:[^']|'')*'|"([^"]*)"|(\w+)""", self.where or "")
+        return bool({loosely("".join(word)) for word in words} & set(map(loosely, names)))

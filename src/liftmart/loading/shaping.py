@@ -1,6 +1,6 @@
 """What a load's options do to the rows: look up, rename, derive and filter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import duckdb
 from duckdb import DuckDBPyConnection
@@ -8,12 +8,13 @@ from duckdb import DuckDBPyConnection
 from liftmart.errors import DataError, nearest
 from liftmart.loading.column_types import ColumnTyper
 from liftmart.loading.mixed_types import EXACT_BELOW, NUMBER, TIME, check_ids_are_exact, types_of
-from liftmart.loading.orders import Orders, check_all_are_paid
+from liftmart.loading.orders import Orders
 from liftmart.loading.raw_tables import REQUIRED_COLUMNS
 from liftmart.loading.reader import Reader
 from liftmart.loading.request import Request
 from liftmart.loading.spellings import identifier, plain_cause
 from liftmart.loading.text_rows import FILE_NUMBER
+from liftmart.loading.unpaid import check_all_are_paid
 from liftmart.text import loosely
 
 
@@ -74,6 +75,8 @@ class Shaping:
     reader: Reader
     request: Request
     view: str
+    _renamed: dict[str, str] = field(default_factory=dict)
+    _has_order_columns: bool = False  # some are filled on only one line of each order
 
     @property
     def _database(self) -> DuckDBPyConnection:
@@ -99,12 +102,32 @@ class Shaping:
         self._give_standard_types(names)
         if is_sales:
             self._share_out_totals(names)
-        if request.where:
-            self._filter(request.where)
         self._then("shaped", f"select {', '.join(map(identifier, names))} from {self.view}")
-        if is_sales:
-            check_all_are_paid(self._database, self.view, request.where or "", request.path.name)
         return self.view
+
+    def split(self, rows: str) -> tuple[str, str | None]:
+        """The rows that --where keeps, and those that it leaves out."""
+        request, wanted, unwanted = self.request, f"({rows})", None
+        if request.where:
+            columns = types_of(self._database, wanted)
+            named = ", ".join(
+                [
+                    "*",
+                    *(
+                        f"{identifier(new)} as {identifier(old)}"
+                        for old, new in self._renamed.items()
+                        if new in columns and old.lower() not in map(str.lower, columns)
+                    ),
+                ]
+            )
+            self._then("named", f"select {named} from {wanted}")
+            self._count_wanted(request.where)
+            own = f"select {', '.join(map(identifier, columns))} from named"
+            wanted = f"({own} where ({request.where}\n))"
+            unwanted = f"({own} where not coalesce(({request.where}\n)::boolean, false))"
+        if request.table == "transactions":
+            check_all_are_paid(self._database, wanted, request)
+        return wanted, unwanted
 
     def _fill_in_orders(self) -> None:
         """Where only an order's first line has its status or its date, the others get them too."""
@@ -112,18 +135,17 @@ class Shaping:
         columns = {self.request.new_name(name): name for name in types}
         if orders := Orders.of(self._database, self.view, columns):
             of_lines = [columns.get(name) for name in ("category", "product_id")]
-            names = [
-                name
-                for name in orders.on_one_line([name for name in types if name not in of_lines])
-                if not NUMBER.fullmatch(types[name])
-            ]
+            candidates = [name for name in types if name not in of_lines]
+            found = orders.on_one_line(candidates, columns.get("amount"))
+            self._has_order_columns = bool(found)
+            names = [name for name in found if not NUMBER.fullmatch(types[name])]
             if names:
                 self._then("filled", orders.replacing(names, "max({}) over its_order"), "table")
 
     def _rename_and_derive(self) -> list[str]:
         """Returns the table's columns. A derived one may use old, new and earlier names."""
         request = self.request
-        columns = {name: request.new_name(name) for name in self._types}
+        columns = self._renamed = {name: request.new_name(name) for name in self._types}
         final: dict[str, tuple[str, str]] = {}
         for old, new in columns.items():
             if final.setdefault(loosely(new), (old, new))[0] != old:
@@ -143,9 +165,7 @@ class Shaping:
             query = f"select *, ({expression}) as derived_{number}{alias} from ({query})"
             final[loosely(name)] = (f"derived_{number}", request.new_name(name))
         names = [new for _, new in final.values()]
-        # --where may use an old name too.
-        former = [(old, old) for old in columns if old.lower() not in map(str.lower, names)]
-        selected = [f"{identifier(a)} as {identifier(b)}" for a, b in [*final.values(), *former]]
+        selected = [f"{identifier(old)} as {identifier(new)}" for old, new in final.values()]
         self._then("derived", f"select {', '.join(selected)} from ({query})")
         return names
 
@@ -190,7 +210,9 @@ class Shaping:
         orders = Orders.of(self._database, self.view, {name: name for name in names})
         assert orders is not None
         money = [n for n in ("amount", "profit") if n in names and NUMBER.fullmatch(self._types[n])]
-        totals = [name for name in money if orders.on_one_line([name])]
+        totals = [
+            name for name in money if orders.on_one_line([name], name, self._has_order_columns)
+        ]
         if totals:
             share = "sum({}) over its_order / count(*) over its_order"
             self._then("shared_out", orders.replacing(totals, share), "table")
@@ -198,24 +220,30 @@ class Shaping:
                 f"Only one line of each order has its {' and '.join(totals)}, so that is taken as"
                 " the order's total and shared equally among its lines."
             )
-        elif "amount" in money and "amount" not in map(loosely, self.request.derived):
-            for old, new in self.request.renames.items():
-                if loosely(new) == "amount":
-                    orders.check_total_is_not_repeated(old)
+        elif "amount" in money:
+            derived = {loosely(name): sql for name, sql in self.request.derived.items()}
+            names = [old for old, new in self._renamed.items() if new == "amount"]
+            amount = derived.get("amount") or identifier(names[0])
+            orders.check_total_is_not_repeated(amount)
 
-    def _filter(self, where: str) -> None:
+    def _count_wanted(self, where: str) -> None:
+        counts = f"count(*), count(*) filter (where ({where}\n)), count(({where}\n))"
         try:
-            ((n_rows, n_kept),) = self._database.sql(
-                f"select count(*), count(*) filter (where ({where}\n)) from (from {self.view})"
+            ((n_rows, n_kept, n_known),) = self._database.sql(
+                f"select {counts} from named"
             ).fetchall()
         except duckdb.Error as error:
             raise DataError(
                 f"--where: {plain_cause(error)} Put text in single quotes, and a column's name in"
                 """ double ones, as in "Order Status" = 'paid'."""
             ) from None
-        if n_rows and not n_kept:
+        if not n_kept:
             raise DataError(
                 f"--where is true of none of the {n_rows:,} rows, so nothing is loaded."
             )
-        self._then("wanted", f"from {self.view} where ({where}\n)")
         self.reader.notes.append(f"--where leaves out {n_rows - n_kept:,} of {n_rows:,} rows.")
+        if n_known < n_rows:
+            self.reader.notes.append(
+                f"{n_rows - n_known:,} of those have an empty cell, which is neither equal nor"
+                " unequal to anything. To keep them, add a test such as: or status is null"
+            )

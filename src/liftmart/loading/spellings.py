@@ -34,6 +34,7 @@ TIMES = [
     ", %H:%M",
     ", %H:%M:%S",
 ]
+TOTAL = re.compile(r"(grand )?(totals?|sum)\s*(:|\(.*\):?)?", re.IGNORECASE)
 ISO = r"\d{4}-\d\d-\d\d([T ].*)?"
 LOOKS_LIKE_DATE = re.compile(
     r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}.*|(\d{1,2}[ -])?[A-Za-z]{3,9}[ -]\d[\d, :APMapm]+"

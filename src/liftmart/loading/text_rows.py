@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import product
 from pathlib import Path
 
 import duckdb
@@ -13,7 +12,7 @@ from liftmart.loading.csv_layout import CsvLayout, csv_layout
 from liftmart.loading.files import DataFile
 from liftmart.loading.hints import Hints
 from liftmart.loading.plain_text import write_plain_text
-from liftmart.loading.spellings import exact_path, identifier, number, plain_cause, text
+from liftmart.loading.spellings import TOTAL, exact_path, identifier, number, plain_cause, text
 from liftmart.text import loosely
 
 FILE_NUMBER = "liftmart file number"
@@ -67,7 +66,7 @@ class TextRows:
         of_file = f"{identifier(FILE_NUMBER)} = {file_number}"
         if not file.is_workbook:
             self._check_no_rows_are_swallowed(file, layout, of_file)
-        if self._drop_totals(of_file):
+        if self._drop_totals(of_file, n_rows):
             self.notes.append(f"The last row of {file.name} holds totals, so it is left out.")
         return int(n_rows)
 
@@ -106,25 +105,33 @@ class TextRows:
                         ' or write it as "" inside a quoted cell.'
                     )
 
-    def _drop_totals(self, of_file: str) -> bool:
-        """A last row that says "Total", and in which some number is the sum of those above it."""
-        is_last = f"rowid = (select max(rowid) from {self.table} where {of_file})"
-        last = self.database.sql(f"select * from {self.table} where {is_last}").fetchall()
-        filled = [
-            (n, cell) for row in last for n, cell in zip(self.names, row, strict=False) if cell
+    def _drop_totals(self, of_file: str, n_rows: int) -> bool:
+        """A last row that is the sum of those above it, with any lines of notes below it."""
+        query = f"select rowid, * from {self.table} where {of_file} order by rowid desc limit 4"
+        for row_id, *row in self.database.sql(query).fetchall():
+            filled = [(n, cell) for n, cell in zip(self.names, row, strict=False) if cell]
+            is_labelled = bool(TOTAL.fullmatch(filled[0][1]))
+            if is_labelled or not row[0]:
+                names = [name for name, _ in filled[is_labelled:20]]
+                sums = (self._is_sum(name, row_id, of_file) for name in names)
+                # A second row equals the first by chance too often.
+                if any(sums) if is_labelled else n_rows > 2 and all(sums):
+                    self.database.execute(f"delete from {self.table} where rowid >= {row_id}")
+                    return True
+            if len(filled) > 1 or len(self.names) == 1:
+                break
+        return False
+
+    def _is_sum(self, name: str, row_id: int, of_file: str) -> bool:
+        gaps = [
+            f"abs(2 * sum({value}) filter (rowid = {row_id}) / nullif(sum({value}), 0) - 1) < 1e-4"
+            for mark in ".,"
+            for value in [f"try_cast({number(identifier(name), mark)} as double)"]
         ]
-        if not filled or not re.fullmatch(r"(grand )?(totals?|sum):?", filled[0][1].lower()):
-            return False
-        gaps = []
-        for name, mark in product([identifier(name) for name, _ in filled[1:20]], ".,"):
-            value = f"try_cast({number(name, mark)} as double)"
-            gaps.append(f"abs(2 * sum({value}) filter ({is_last}) / nullif(sum({value}), 0) - 1)")
-        query = f"select {', '.join(gaps)} from {self.table} where {of_file}"
-        found = self.database.sql(query).fetchall()[0] if gaps else ()
-        if not any(gap is not None and gap < 1e-4 for gap in found):
-            return False
-        self.database.execute(f"delete from {self.table} where {is_last}")
-        return True
+        query = (
+            f"select {' or '.join(gaps)} from {self.table} where {of_file} and rowid <= {row_id}"
+        )
+        return bool(self.database.sql(query).fetchall()[0][0])
 
 
 def _holds_rows(row: tuple[str | None, ...], column: int, delimiter: str) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import re
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from itertools import chain, islice
@@ -12,6 +13,7 @@ from zipfile import BadZipFile
 from liftmart.errors import DataError, nearest
 from liftmart.loading.files import DataFile
 from liftmart.loading.hints import Hints
+from liftmart.loading.spellings import TOTAL
 
 EXACT_DIGITS = 15  # Excel keeps no more of a number
 HEAD_ROWS = 200
@@ -25,10 +27,10 @@ def write_sheet(file: DataFile, hints: Hints, out: TextIO) -> None:
             head = list(islice(rows, HEAD_ROWS))
             width = max(map(len, head), default=0)
             writer.writerows((row + [""] * width)[:width] for row in chain(head, rows))
-    except (BadZipFile, KeyError, SyntaxError) as error:
+    except (BadZipFile, KeyError, SyntaxError, zlib.error) as error:
         raise DataError(
-            f"{file.name} can't be read as a workbook: {error}. If it has a password, save a copy"
-            " without one."
+            f"{file.name} can't be read as a workbook: {error}. It may be another kind of file"
+            " under that name, or have a password. Save it again as .xlsx, without one."
         ) from None
 
 
@@ -74,7 +76,7 @@ def _rows(file: DataFile, hints: Hints, books: ExitStack) -> Iterator[list[str]]
             results = islice(_open(file, books, with_formulas=False)[sheet].rows, number, None)
         shown = next(results) if results else row
         # A row of totals is left out anyway.
-        is_total = any(re.match(r"(grand )?total|sum", str(cell.value), re.I) for cell in row[:2])
+        is_total = any(TOTAL.fullmatch(str(cell.value)) for cell in row[:2])
         for cell, result in zip(row, shown, strict=True):
             if cell.data_type == "f" and (result.value, result.data_type) == (None, "n"):
                 if is_total:

@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 from liftmart.loading.spellings import text
 
 # The date and time, and then whatever follows.
-SPLIT = r"^(.*?\d:\d\d(?::\d\d(?:\.\d+)?)?(?:\s*[AaPp][Mm]\b)?)\s*(.*)$"
+SPLIT = r"^(.*?\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[AaPp]\.?[Mm]\b\.?)?)\s*(.*)$"
 OFFSET = re.compile(r"(?:UTC|GMT)?\s*([-+])(\d\d?):?(\d\d)?(?:\s*[A-Z(\[].*)?")
 HOURS = {
     **dict.fromkeys(("", "Z", "UTC", "GMT", "WET"), 0),

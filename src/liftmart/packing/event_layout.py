@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from liftmart.errors import SpecError
-from liftmart.limits import MAX_ACTIONS, MAX_FEATURES, MAX_SEGMENTS
+from liftmart.limits import MAX_ACTIONS, MAX_FEATURES, MAX_SEGMENTS, MIN_DESCRIBED_CUSTOMERS
 from liftmart.packing import survey
 from liftmart.packing.columns import Table
 from liftmart.packing.event_outcomes import event_outcome, outcome_names
@@ -161,7 +161,9 @@ def _sparse_keys(features: DataFrame, room: int) -> list[str]:
     """Every behavioural feature, then the categories and events that most customers have."""
     keys = features.select(F.explode(F.map_keys("features")).alias("key")).groupBy("key").count()
     optional = F.col("key").startswith("spend_in:") | F.col("key").startswith("events_")
-    ranked = keys.withColumn("optional", optional).orderBy("optional", F.desc("count"), "key")
+    # The marts would describe its few customers, and so few teach a model nothing.
+    common = keys.where(~optional | (F.col("count") >= MIN_DESCRIBED_CUSTOMERS))
+    ranked = common.withColumn("optional", optional).orderBy("optional", F.desc("count"), "key")
     rows = ranked.limit(MAX_FEATURES + 1).collect()
     needed = sum(not row["optional"] for row in rows)
     return sorted(

@@ -16,7 +16,7 @@ class NumberColumn(Stored):
 class TextColumn(Stored):
     name: str
     levels: list[str]  # the commonest values; OTHER, if present, is last
-    rare: list[str] = []  # levels with too few customers to be named in a mart
+    rare: list[str] = []  # people's names, and levels with too few customers to be named
 
     @property
     def feature_names(self) -> list[str]:

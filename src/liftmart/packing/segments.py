@@ -10,18 +10,12 @@ from liftmart.errors import SpecError
 from liftmart.limits import MIN_DESCRIBED_CUSTOMERS
 from liftmart.packing.columns import Table
 from liftmart.packing.layout import MISSING, OTHER, SegmentColumn
-from liftmart.packing.survey import ValueCounts, value_counts
+from liftmart.packing.survey import EMAIL, ValueCounts, value_counts
 from liftmart.passes.study import Segment
 from liftmart.text import ID_NAME, loosely
 
 MAX_LEVELS = 20
 FEW_NUMBERS = 12
-# Common first names and surnames repeat, so only the column's name gives them away.
-PERSONAL = re.compile(
-    "(customer|user|client|contact|billing|shipping|default)?(address)?"
-    "((first|last|middle|given|family|full|sur|fore|nick)?name|e?mail(address)?|street(address)?"
-    "|(tele|mobile|cell)?phone(number)?|address(line)?[12]?)"
-)
 SERIAL = re.compile(".*(number|num|no|code|key|phone|mobile|card|account|ssn|iban)")
 LONG_NUMBER = re.compile(r"[0-9]{7,}(\.0+)?|[0-9]\.[0-9]+E([7-9]|1[0-9])")
 
@@ -39,7 +33,7 @@ def segment_columns(
                     f"segments: {label!r} has {counts.distinct:,} values, nearly one for each"
                     " customer, so its segments would single people out. Group its values first."
                 )
-        elif were_asked_for or not _is_personal(label, counts):
+        elif were_asked_for or not counts.name_people(label):
             by_value = table.is_text(name) or counts.distinct <= FEW_NUMBERS
             segments.append(
                 _by_value(name, counts) if by_value else _by_quartile(table, name, n_rows)
@@ -50,15 +44,12 @@ def segment_columns(
 def _is_near_unique(table: Table, name: str, label: str, counts: ValueCounts, n_rows: int) -> bool:
     """An amount is too, but its quartiles are worth knowing and are nobody's mark."""
     known = n_rows - dict(counts.commonest).get(MISSING, 0)
+    if counts.mostly(EMAIL):  # in a table of customers by months, each is in many rows
+        return True
     if counts.distinct <= max(known / 2, FEW_NUMBERS):
         return False
     is_serial = ID_NAME.fullmatch(label) or SERIAL.fullmatch(loosely(label))
     return table.is_text(name) or bool(is_serial) or counts.mostly(LONG_NUMBER)
-
-
-def _is_personal(label: str, counts: ValueCounts) -> bool:
-    """A column such as `email` may also say only whether the customer takes e-mail."""
-    return bool(PERSONAL.fullmatch(loosely(label))) and counts.distinct > 3
 
 
 def _by_value(name: str, counts: ValueCounts) -> tuple[SegmentColumn, Segment]:

@@ -14,7 +14,7 @@ from liftmart.errors import SpecError
 from liftmart.limits import MAX_CLUSTER_ROWS, MAX_FEATURES, MIN_DESCRIBED_CUSTOMERS
 from liftmart.packing.columns import Table
 from liftmart.packing.layout import MISSING, OTHER, NumberColumn, TextColumn
-from liftmart.text import ID_NAME, quoted
+from liftmart.text import ID_NAME, loosely, quoted
 
 MAX_LEVELS = 300
 LEVELS_IN_ALL = 1_500
@@ -27,6 +27,13 @@ HEAD_ROWS = 200
 AMOUNT = re.compile(
     r"-?[$€£¥]?(\d{1,3}(,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+,\d+|\d+[.,]\d+)|-?[$€£¥]\d+"
 )
+EMAIL = re.compile(r"\S+@\S+\.\S+")
+# Common first names and surnames repeat, so only the column's name gives them away.
+PERSONAL = re.compile(
+    "(f|l|.*(first|last|middle|given|family|full|sur|fore|nick|display|user|cust|customer|client"
+    "|contact|member|buyer|holder|billing))?name|.*(e?mail(address)?|street|phone(number)?"
+    "|address(line)?[12]?)"
+)
 COUNT_OR_DATE = re.compile(r"-?[1-9][0-9]{0,8}|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
 
 
@@ -38,6 +45,12 @@ class ValueCounts:
     def mostly(self, pattern: re.Pattern[str]) -> bool:
         matches = sum(bool(pattern.fullmatch(value)) for value, _ in self.commonest)
         return matches > len(self.commonest) / 2
+
+    def name_people(self, column: str) -> bool:
+        """A column such as `email` may also say only whether the customer takes e-mail."""
+        return self.mostly(EMAIL) or (
+            self.distinct > 3 and bool(PERSONAL.fullmatch(loosely(column)))
+        )
 
 
 def aggregate(table: Table, measures: list[Column]) -> list[Any]:
@@ -111,7 +124,8 @@ def text_columns(table: Table, names: list[str], n_rows: int) -> tuple[list[Text
     for name, counts in value_counts(table, names, limit).items():
         common = {v: n for v, n in counts.commonest if n >= MIN_LEVEL_ROWS and v != OTHER}
         pooled = n_rows - sum(common.values())
-        rare = [value for value, n in common.items() if n < MIN_DESCRIBED_CUSTOMERS]
+        is_personal = counts.name_people(name.rpartition(":")[2])
+        rare = [v for v, n in common.items() if is_personal or n < MIN_DESCRIBED_CUSTOMERS]
         levels = [*common, *([OTHER] if pooled else [])]
         columns.append(TextColumn(name=name, levels=levels, rare=rare))
         if pooled > POOLED_CAUTION * n_rows and counts.mostly(AMOUNT):

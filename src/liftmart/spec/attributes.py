@@ -10,11 +10,11 @@ from liftmart.spec.analyses import Day, Days, Names, one_or_more
 from liftmart.spec.model_keys import Keys, Name
 
 Learner = Literal["logistic", "fusion", "lightgbm", "network"]
+BUILT_IN_LEARNERS: list[Learner] = ["logistic", "fusion", "lightgbm"]
 
 
 def installed_learners() -> list[Learner]:
-    always: list[Learner] = ["logistic", "fusion", "lightgbm"]
-    return [*always, "network"] if find_spec("torch") else always
+    return [*BUILT_IN_LEARNERS, "network"] if find_spec("torch") else [*BUILT_IN_LEARNERS]
 
 
 class Labels(Keys):

@@ -19,7 +19,7 @@ OWNER_FILE = "_owner.json"
 class Owner(BaseModel):
     """The warehouse that writes to a schema's folder."""
 
-    id: str  # the metastore holds it too
+    token: str  # the metastore holds it too
     host: str
     project: str
     inherited: list[str] = []  # runs and versions of tables that it found there, and never deletes
@@ -54,7 +54,8 @@ class Catalog:
         return next((row[1] for row in details if row[0] == "Location"), None)
 
     def table_names(self) -> set[str]:
-        return {row[1] for row in self.spark.sql(f"show tables in {quoted(self.schema)}").collect()}
+        rows = self.spark.sql(f"show tables in {quoted(self.schema)}").collect()
+        return {name for _, name, is_temporary in rows if not is_temporary}
 
     def owner(self) -> Owner | None:
         text = storage.read_text(f"{self.folder}/{OWNER_FILE}")

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from liftmart.errors import SpecError
+from liftmart.spec.attributes import BUILT_IN_LEARNERS
 from liftmart.spec.reading import parse_spec
 from liftmart.warehouse.fingerprints import digest
 from liftmart.warehouse.ledger import Event, Ledger
@@ -29,6 +30,9 @@ def chosen_keys(spec: str | None) -> str | None:
         if spec:
             parsed = parse_spec(json.loads(spec), "the stored spec")
             chosen = parsed.model_dump(mode="json", exclude_defaults=True)
+            # The default is all that are installed, and PyTorch may come or go.
+            if chosen.get("learners") in (BUILT_IN_LEARNERS, [*BUILT_IN_LEARNERS, "network"]):
+                del chosen["learners"]
             return json.dumps(chosen, sort_keys=True)
     return spec
 

@@ -64,12 +64,19 @@ class RunTable:
             f" using parquet partitioned by ({self.key}) location {literal(self.folder)}"
         )
         if staged:
-            for value in self.folders():
-                files = set(storage.children(self._folder_of(value)))
-                # Not _SUCCESS, which a cluster may turn off. _temporary is a write under way.
-                if files and not files & {UNFINISHED, "_incoming", "_temporary"}:
-                    self.catalog.spark.sql(f"alter table {staged} add {self._partition(value)}")
+            self._register(staged, self.folders())
             self.catalog.swap_in(self.name)
+
+    def take_up_finished(self) -> None:
+        if self.catalog.exists(self.name):
+            self._register(self.catalog.qualified(self.name), self.folders() - self.partitions())
+
+    def _register(self, table: str, values: set[str]) -> None:
+        for value in values:
+            files = set(storage.children(self._folder_of(value)))
+            # Not _SUCCESS, which a cluster may turn off. _temporary is a write under way.
+            if files and not files & {UNFINISHED, "_incoming", "_temporary"}:
+                self.catalog.spark.sql(f"alter table {table} add {self._partition(value)}")
 
     def _folder_of(self, value: str) -> str:
         return f"{self.folder}/{self.key}={value}"
@@ -111,7 +118,7 @@ class RunTable:
 
     def keep_only(self, values: set[str]) -> None:
         if unwanted := self.folders() - values:
-            self.drop(unwanted - self.catalog.inherited())
+            self.drop(unwanted - (self.catalog.inherited() - self.partitions()))
 
 
 def stored_tables(catalog: Catalog) -> list[RunTable]:

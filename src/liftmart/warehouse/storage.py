@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from pyarrow import fs
+from pyarrow import ArrowException, fs
 
 
 def local_path(location: str) -> Path | None:
@@ -77,9 +77,10 @@ def stamps(uris: list[str]) -> dict[str, tuple[int | None, int | None]]:
     places = {uri: unquote(uri).rpartition("/") for uri in sorted(uris)}
     found = {}
     for folder in {folder for folder, _, _ in places.values()}:
-        system, path = resolve(folder)
-        for info in system.get_file_info(fs.FileSelector(path, allow_not_found=True)):
-            found[folder, info.base_name] = info.size, info.mtime_ns
+        with suppress(OSError, ArrowException):  # only Spark may be able to reach a user's table
+            system, path = resolve(folder)
+            for info in system.get_file_info(fs.FileSelector(path)):
+                found[folder, info.base_name] = info.size, info.mtime_ns
     return {
         uri: found.get((folder, name), (None, None)) for uri, (folder, _, name) in places.items()
     }

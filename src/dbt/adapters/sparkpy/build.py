@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from dbt.adapters.sparkpy.command import Command
-from dbt.adapters.sparkpy.nodes import PACKAGE, Nodes
+from dbt.adapters.sparkpy.nodes import PACKAGE, Nodes, is_inlined
 from dbt.adapters.sparkpy.python_models import call_model, plain_errors
 from liftmart.text import literal
 from liftmart.warehouse import plan, publishing
@@ -74,7 +74,7 @@ class Build:
             return Step(model.alias, model.config.meta.get("kinds"))
 
         parents = self._nodes.parents(node)
-        views = [parent for parent in parents if parent.config.materialized == "view"]
+        views = [parent for parent in parents if is_inlined(parent)]
         parents += [above for view in views for above in self._nodes.ancestors(view)]
         upstream = [as_step(parent) for parent in parents if parent.config.materialized == PER_RUN]
         reads_inputs = node.language != "sql" or bool(views)
@@ -96,8 +96,10 @@ class Build:
         spark, node = self._catalog.spark, self._nodes.named(VERDICT)
 
         def read(ref: str) -> DataFrame:
-            is_own = ref.startswith(f"{node.schema}.") and spark.catalog.tableExists(ref)
-            return spark.table(ref) if is_own else self._nodes.read(spark, node, ref)
+            mart = self._nodes.parents_by_ref(node)[ref]
+            if mart.unique_id in self._done:  # just built, so it need not be compiled again
+                return spark.table(str(mart.relation_name))
+            return self._nodes.read(spark, node, ref)
 
         self._call(node, read)
 
@@ -111,16 +113,12 @@ class Build:
 
     def finished(self, unique_id: str) -> None:
         """A selection that publishes but leaves the verdict out gets it from its last mart."""
-        selected = self._command.selected
-        if PACKAGE + VERDICT in selected:
-            return
-        hooked = {
-            name
-            for name in selected
-            if name.startswith(PACKAGE) and self._nodes[name].config.meta.get("concludes")
-        }
+        selected = {name for name in self._command.selected if name.startswith(PACKAGE)}
+        hooked = {name for name in selected if self._nodes[name].config.meta.get("concludes")}
         with self._lock:
             self._done.add(unique_id)
-            is_last = hooked <= self._done
-        if is_last and ({PLAN, LEDGER} <= self._done or self._command.retried):
+            is_last = hooked <= self._done and PACKAGE + VERDICT not in selected
+        # The ledger alone is one of a scheduler's tasks, and failing would hold back the marts.
+        has_published = LEDGER in self._done and len(selected) > 1
+        if is_last and (has_published or self._command.retried):
             self.verdict()

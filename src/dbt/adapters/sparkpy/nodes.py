@@ -14,6 +14,11 @@ from pyspark.sql import DataFrame, SparkSession
 PACKAGE = "model.liftmart."
 
 
+def is_inlined(node: ModelNode) -> bool:
+    """A view, even one that a project has configured as a table."""
+    return not node.config.materialized.startswith("liftmart_")
+
+
 @dataclass
 class Nodes:
     """A stored view may be older than the tables, specs and vars that it was written for, and
@@ -53,7 +58,7 @@ class Nodes:
                 self._code[node.unique_id] = str(fresh.compiled_code)
             return self._code[node.unique_id]
 
-    def _parents_by_ref(self, node: ModelNode) -> dict[str, ModelNode]:
+    def parents_by_ref(self, node: ModelNode) -> dict[str, ModelNode]:
         return {
             ref: parent
             for parent in self.parents(node)
@@ -62,13 +67,13 @@ class Nodes:
         }
 
     def _query(self, node: ModelNode) -> str:
-        if node.config.materialized != "view":
+        if not is_inlined(node):
             return str(node.relation_name)
         return f"(\n{self.sql(node, self.compiled(node))}\n)"
 
     def sql(self, node: ModelNode, code: str) -> str:
         """The node's SQL, with its refs resolved as above."""
-        parents = self._parents_by_ref(node)
+        parents = self.parents_by_ref(node)
         if not parents:
             return code
         refs = rf"(?<![\w.])({'|'.join(map(re.escape, parents))})(?!\w)"
@@ -76,4 +81,4 @@ class Nodes:
 
     def read(self, spark: SparkSession, node: ModelNode, ref: str) -> DataFrame:
         """The same for a Python model's ref."""
-        return spark.sql(f"select * from {self._query(self._parents_by_ref(node)[ref])}")
+        return spark.sql(f"select * from {self._query(self.parents_by_ref(node)[ref])}")
