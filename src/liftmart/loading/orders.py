@@ -107,5 +107,6 @@ class Orders:
                 f"{amount} is the same on every line of an order. If it is the order's total, it"
                 " would be counted once for each line, so share it out with --derive"
                 f" 'amount=({amount}) / count(*) over (partition by {', '.join(self.key)})'."
-                f" If it is each line's own, say so with --derive 'amount=({amount}) -- of each line'."
+                f" If it is each line's own, say so with"
+                f" --derive 'amount=({amount}) -- of each line'."
             )

@@ -47,11 +47,12 @@ def check_all_are_paid(database: DuckDBPyConnection, rows: str, request: Request
             kept = f"{cell} is null" if TIME.fullmatch(types[name]) else kept
             kept = f"({where}) and {kept}" if where else kept
             option = '"' + re.sub(r'["$`\\]', r"\\\g<0>", kept) + '"'
+            keep_all = "end --where with: and true" if where else "add --where true"
             raise DataError(
                 f"{request.path.name}: the column {name!r} is {' or '.join(map(repr, values))} in"
                 f" {sum(row[1] for row in found):,} rows that have an amount, so money that the"
-                f" business did not keep would count as spend. Leave them out with --where"
-                f" {option}. To keep them, {'end --where with: and true' if where else 'add --where true'}"
+                " business did not keep would count as spend. Leave them out with"
+                f" --where {option}. To keep them, {keep_all}"
             )
 
 
