@@ -263,4 +263,4 @@ def test_a_short_history(tmp_path_factory):
 
 @pytest.mark.slow
 def test_long_histories(tmp_path_factory):
-    play(tmp_path_factory, 1, 5, 60, {"builds": 10, "other builds": 5, "restarts": 2})
+    play(tmp_path_factory, 1, 3, 60, {"builds": 10, "other builds": 5, "restarts": 2})

@@ -35,6 +35,7 @@ def rows_of(tmp_path, tmp_path_factory):
 
 
 def dated(first, second):
+    first, second = (f'"{date}"' if "," in date else date for date in (first, second))
     return CLEAN.replace("2024-01-02", first).replace("2024-01-13", second)
 
 
@@ -66,6 +67,9 @@ def dated(first, second):
         dated("1704153600", "1705104000000"),
         dated("1704153600000000", "1705104000000000000"),
         dated("20240102000000", "20240113000000"),
+        dated("1/2/2024, 12:00:00 AM", "1/13/2024, 12:00:00 AM"),
+        dated("Tue, 02 Jan 2024 00:00:00 GMT", "Sat, 13 Jan 2024 01:00:00 +0100"),
+        CLEAN + '\n\n"Sales, by customer"\nPrinted on Monday\n',
         dated("45293", "45304.0"),
         CLEAN.replace("\n", "\r\n", 1).replace("1234.5\n", "1234.5\r"),
         CLEAN.replace("1234.5\n", "1234.5\n   \n"),

@@ -1,6 +1,7 @@
 """Finds a CSV file's delimiter and header, which may stand below a title."""
 
 import csv
+import os
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
@@ -11,6 +12,7 @@ from liftmart.text import loosely
 
 DELIMITERS = ",;\t|"
 HEAD_LINES = 200
+FOOTER_BYTES = 1_000
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,21 @@ def csv_layout(plain: Path, file: str) -> CsvLayout:
             f"{file}: line {header + 1} should name the columns, but it holds only numbers."
         )
     return CsvLayout(delimiter, header + 1, names, any(map(_filled, rows[header + 1 :])))
+
+
+def cut_footer(plain: Path, layout: CsvLayout) -> str | None:
+    """Removes a report's closing lines, which stand below an empty one. Returns the first."""
+    with plain.open("r+b") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - FOOTER_BYTES))
+        _, gap, footer = file.read().rpartition(b"\n\n")
+        lines = footer.decode(errors="replace").splitlines()
+        rows = list(csv.reader(lines, delimiter=layout.delimiter))
+        # Digits alone, or an open quote, could be what is left of a row.
+        is_prose = all(2 * len(row) <= len(layout.names) and " " in "".join(row) for row in rows)
+        if not (gap and rows and is_prose) or footer.count(b'"') % 2:
+            return None
+        file.truncate(file.tell() - len(footer))
+        return lines[0]
 
 
 def _filled(row: list[str]) -> int:

@@ -19,20 +19,15 @@ DATE_ORDERS = {
     "ymd": ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%y-%m-%d", "%y/%m/%d", "%y.%m.%d"],
     "named": [
         day_month_year.replace("M", month).replace("Y", year)
-        for day_month_year in ("%d M Y", "%d-M-Y", "M %d, Y", "M %d Y")
+        for day_month_year in ("%d M Y", "%d-M-Y", "M %d, Y", "M %d Y", "%a, %d M Y", "%a M %d Y")
         for month in ("%b", "%B")
         for year in ("%Y", "%y")
     ],
 }
-TIMES = [
-    "",
-    " %H:%M",
-    " %H:%M:%S",
-    " %H:%M:%S.%f",
-    " %I:%M %p",
-    " %I:%M:%S %p",
-    ", %H:%M",
-    ", %H:%M:%S",
+TIMES = [""] + [
+    before + time
+    for before in (" ", ", ", " at ")
+    for time in ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p")
 ]
 TOTAL = re.compile(r"(grand )?(totals?|sum)\s*(:|\(.*\):?)?", re.IGNORECASE)
 ISO = r"\d{4}-\d\d-\d\d([T ].*)?"

@@ -8,7 +8,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from liftmart.errors import DataError
-from liftmart.loading.csv_layout import CsvLayout, csv_layout
+from liftmart.loading.csv_layout import CsvLayout, csv_layout, cut_footer
 from liftmart.loading.files import DataFile
 from liftmart.loading.hints import Hints
 from liftmart.loading.plain_text import write_plain_text
@@ -42,6 +42,8 @@ class TextRows:
             raise DataError(f"{file.name} does not have the same columns as {self._first}.")
         if not layout.has_rows:
             return 0
+        if footer := cut_footer(plain, layout):
+            self.notes.append(f"The closing lines of {file.name}, from {footer!r}, are left out.")
         cells = [f"nullif(trim(c{position[loosely(n)]}, ' \t\u00a0'), '')" for n in self.names]
         types = ", ".join(f"c{i}: 'varchar'" for i in range(len(layout.names)))
         source = (
