@@ -162,7 +162,7 @@ class Shaping:
         query = f"select {', '.join(['*', *aliases])} from {self.view}"
         for number, (name, expression) in enumerate(request.derived.items()):
             alias = "" if name.lower() in taken else f", derived_{number} as {identifier(name)}"
-            query = f"select *, ({expression}) as derived_{number}{alias} from ({query})"
+            query = f"select *, ({expression}\n) as derived_{number}{alias} from ({query})"
             final[loosely(name)] = (f"derived_{number}", request.new_name(name))
         names = [new for _, new in final.values()]
         selected = [f"{identifier(old)} as {identifier(new)}" for old, new in final.values()]
