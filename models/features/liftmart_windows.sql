@@ -6,12 +6,39 @@ with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
 days as ({{ liftmart.this_run('liftmart_days') }}),
 
-closing_times as (
+sales_days as (
     select
         occurred_on,
-        unix_seconds(last_at) % 86400 as closed_at
+        n_rows - n_left_out as n_lines,
+        unix_seconds(last_at) % 86400 as closed_at,
+        datediff(occurred_on, lag(occurred_on) over (order by occurred_on)) as days_since,
+        datediff(lead(occurred_on) over (order by occurred_on), occurred_on) as days_until
     from days
     where source_name = 'transactions' and n_rows > n_left_out
+),
+
+-- A stretch is a run of days with no pause longer than a long weekend. A day that is a year from
+-- any other is a stand-in for "unknown", such as 1970, however many lines it has.
+in_stretches as (
+    select
+        *,
+        count_if(days_since > 4) over (order by occurred_on) as stretch
+    from sales_days
+    where coalesce(least(days_since, days_until), 0) <= 365
+),
+
+placed as (
+    select
+        *,
+        least(sum(n_lines) over (order by stretch), sum(n_lines) over (order by stretch desc))
+        / sum(n_lines) over () as share_to_its_end
+    from in_stretches
+),
+
+-- A few mistyped dates, cut off at either end, don't lengthen the log.
+closing_times as (
+    select * from placed
+    where share_to_its_end > 0.002
 ),
 
 extent as (

@@ -14,7 +14,8 @@ with latest as (
         and datediff(run.started_at, max(days.occurred_on)) <= 30 as is_live
     from {{ ref('liftmart_days') }} as days
     inner join {{ ref('liftmart_plan') }} as run on days.run_id = run.run_id
-    where days.source_name = 'transactions'
+    -- A line dated in the future says nothing of how late the feed is.
+    where days.source_name = 'transactions' and days.occurred_on <= date_add(run.started_at, 1)
     group by run.run_id, run.started_at, run.data_complete_through
 ),
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -60,7 +61,7 @@ def test_empty_stores_nothing_a_selection_fails_with_its_run_and_retry_fits_the_
 
 @pytest.mark.parametrize("change", ["view", pytest.param("files", marks=pytest.mark.slow)])
 def test_a_step_that_read_a_changed_input_is_not_kept(project, monkeypatch, change):
-    (file,) = storage.local_path(project.catalog.location("people")).glob("*.parquet")
+    (file,) = Path(storage.resolve(project.catalog.location("people"))[1]).glob("*.parquet")
     file.with_name(f".{file.name}.crc").unlink()
     project.rows("create view seen as select * from people")
     project.write("specs/club.json", SPEC | {"table": "seen"})

@@ -270,7 +270,7 @@ def test_dbt_unit_tests_pin_the_window_edges(project):
     )
     build = project.dbt("test", "--select", "test_type:unit")
     Path(copy).unlink()
-    assert build.success and len(build.statuses) == 5
+    assert build.success and len(build.statuses) == 6
 
 
 def test_nothing_after_as_of_changes_a_feature_and_the_seeds_steer_what_blocks(project):

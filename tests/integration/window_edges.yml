@@ -30,6 +30,28 @@ unit_tests:
         main,2017-07-01,2017-06-11,2017-07-11,2017-07-16,2017-12-30
         placebo,2017-06-16,2017-05-27,2017-06-26,2017-07-01,2017-12-30
 
+  - name: stray_dates_do_not_lengthen_the_log
+    model: liftmart_windows
+    given:
+      - *plan
+      - input: ref('liftmart_days')
+        format: csv
+        rows: |
+          run_id,source_name,occurred_on,last_at,n_rows,n_left_out
+          this_run,transactions,1970-01-01,1970-01-01 00:00:00,500,0
+          this_run,transactions,2017-01-09,2017-01-09 21:00:00,1,0
+          this_run,transactions,2017-06-01,2017-06-01 21:00:00,900,0
+          this_run,transactions,2017-07-12,2017-07-12 21:00:00,900,0
+          this_run,transactions,2017-07-13,2017-07-13 21:00:00,900,0
+          this_run,transactions,2017-07-21,2017-07-21 21:00:00,2,0
+          this_run,transactions,2099-12-31,2099-12-31 21:00:00,500,0
+    expect:
+      format: csv
+      rows: |
+        period,data_start,data_complete_through
+        main,2017-06-01,2017-07-13
+        placebo,2017-06-01,2017-07-13
+
   - name: known_means_before_as_of_and_active_means_a_purchase_in_the_window
     model: liftmart_population
     given:
