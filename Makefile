@@ -22,7 +22,7 @@ test: lint
 	"$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder -rs -m "not slow"
 
 test-slow: .venv/installed-dev
-	"$(BIN)/pytest" -m slow
+	"$(BIN)/pytest" --numprocesses 2 -m slow
 
 lint: .venv/installed-dev
 	"$(BIN)/ruff" check .

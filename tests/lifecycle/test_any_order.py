@@ -81,9 +81,6 @@ class Warehouse(RuleBasedStateMachine):
         succeeded, said = self.shell.run(*words)
         assert succeeds is None or succeeded == succeeds, said
 
-    def spend(self, what):
-        self.budget[what] -= 1
-
     @property
     def wanted(self):
         is_sound = isinstance(self.spec, int) and "members" in self.groups
@@ -103,7 +100,7 @@ class Warehouse(RuleBasedStateMachine):
 
     @initialize(with_server=st.booleans(), chosen=groups)
     def start(self, with_server, chosen):
-        assume(chosen != range(2))  # Hypothesis begins with one rule over and over
+        assume(chosen != range(2))  # Hypothesis begins with one command over and over
         scaffold(self.folder)
         profile = self.folder / "profiles.yml"
         profile.write_text(profile.read_text().replace("{}", "{spark.sql.shuffle.partitions: '2'}"))
@@ -111,46 +108,57 @@ class Warehouse(RuleBasedStateMachine):
         self.load("members", chosen)
         self.edit_spec(0)
 
-    @precondition(lambda self: self.budget["restarts"] > 0)
-    @rule()
+    @rule(data=st.data())
+    def command(self, data):
+        """One rule, since Hypothesis would leave most of several out of a history this short."""
+        bad_files = st.sampled_from(["a,b\n1,2\n3,4\n5\n", "a,b\n", "é"])
+        specs = st.sampled_from([0, 1, 2, 0, 1, "broken", None])
+        can_build, can_publish = self.budget["build_in_part"] > 0, self.budget["build"] > 0
+        commands = [  # how likely each is now, and its arguments
+            (2, self.load, tables, groups),
+            (3, self.append, tables, groups),
+            (1, self.load_a_bad_file, tables, bad_files, st.booleans()),
+            (len(self.groups) == 2, self.append_to_the_wrong_table, groups),
+            (1, self.drop, tables),
+            (3, self.edit_spec, specs),
+            (4 * can_publish, self.build, st.sampled_from(WHOLE)),
+            (3 * (can_publish and self.can_retry), self.retry),
+            (2 * can_build, self.build_in_part, st.sampled_from([*TRIALS, PACKING, FITTING])),
+            (2 * bool(self.shown), self.withdraw),
+            (1, self.prune),
+            (self.budget["start_or_stop_the_server"] > 0, self.start_or_stop_the_server),
+        ]
+        weighted = [command for weight, *command in commands for _ in range(weight)]
+        method, *arguments = data.draw(st.sampled_from(weighted))
+        self.budget["build" if method == self.retry else method.__name__] -= 1
+        method(*map(data.draw, arguments))
+
     def start_or_stop_the_server(self):
-        self.spend("restarts")
         self.shell.close()
         self.shell = Shell(self.folder, not self.shell.server)
         print("serving" if self.shell.server else "not serving")
 
-    @rule(table=tables, chosen=groups)
     def load(self, table, chosen):
         self.run(*self.export(table, chosen))
         self.groups[table] = set(chosen)
 
-    @rule(table=tables, chosen=groups)
     def append(self, table, chosen):
         known = self.groups.setdefault(table, set())
         self.run(*self.export(table, chosen), "--append", succeeds=not known >= set(chosen))
         known.update(chosen)
 
-    @rule(
-        table=tables,
-        content=st.sampled_from(["a,b\n1,2\n3,4\n5\n", "a,b\n", "é"]),
-        append=st.booleans(),
-    )
     def load_a_bad_file(self, table, content, append):
         (self.folder / "bad.csv").write_text(content, "cp1252")
         self.run("liftmart", "load", table, "bad.csv", *["--append"] * append, succeeds=False)
 
-    @precondition(lambda self: len(self.groups) == 2)
-    @rule(chosen=groups)
     def append_to_the_wrong_table(self, chosen):
         self.export("sales", chosen)
         self.run("liftmart", "load", "members", "export.csv", "--append", succeeds=False)
 
-    @rule(table=tables)
     def drop(self, table):
         self.run("liftmart", "sql", f"drop table if exists {table}")
         self.groups.pop(table, None)
 
-    @rule(spec=st.sampled_from([0, 1, 2, "broken", None]))
     def edit_spec(self, spec):
         file, self.spec = self.folder / "specs" / "club.json", spec
         print("spec", spec)
@@ -167,10 +175,7 @@ class Warehouse(RuleBasedStateMachine):
             self.pruned.discard(self.wanted)
         return self.spec is None or bool(self.wanted)
 
-    @precondition(lambda self: self.budget["builds"] > 0)
-    @rule(words=st.sampled_from(WHOLE))
     def build(self, words):
-        self.spend("builds")
         if not self.has_marts:
             words = WHOLE[0]
         succeeds = self.publish()
@@ -179,18 +184,12 @@ class Warehouse(RuleBasedStateMachine):
         self.has_marts = self.has_marts or succeeds or "--fail-fast" not in words
         self.can_retry = not succeeds
 
-    @precondition(lambda self: self.budget["builds"] > 0 and self.can_retry)
-    @rule()
     def retry(self):
-        self.spend("builds")
         self.can_retry = not self.publish()
         self.packed &= {self.wanted}
         self.run("dbt", "retry", succeeds=not self.can_retry)
 
-    @precondition(lambda self: self.budget["other builds"] > 0)
-    @rule(words=st.sampled_from([*TRIALS, PACKING, FITTING]))
     def build_in_part(self, words):
-        self.spend("other builds")
         if words == FITTING and not self.has_marts:
             words = PACKING
         succeeds, self.can_retry = True, False
@@ -201,13 +200,10 @@ class Warehouse(RuleBasedStateMachine):
             succeeds = (self.wanted is None or self.wanted in stored) and self.publish()
         self.run("dbt", *words, succeeds=succeeds)
 
-    @precondition(lambda self: self.shown)
-    @rule()
     def withdraw(self):
         self.run("liftmart", "withdraw", self.ids[self.shown])
         self.withdrawn.add(self.shown)
 
-    @rule()
     def prune(self):
         self.run("liftmart", "prune")
         old = set(self.history) - {self.shown, None}
@@ -243,11 +239,11 @@ class Warehouse(RuleBasedStateMachine):
             assert int(runs) == len(set(self.history) - {None})
 
 
-def play(tmp_path_factory, number, examples, steps, budget):
+def play(tmp_path_factory, number, steps, **budget):
     run_state_machine_as_test(
         seed(number)(lambda: Warehouse(tmp_path_factory.mktemp("any_order"), budget)),
         settings=settings(
-            max_examples=examples,
+            max_examples=1,
             stateful_step_count=steps,
             derandomize=False,
             phases=[Phase.generate],  # each step takes seconds, and the commands are printed
@@ -258,9 +254,10 @@ def play(tmp_path_factory, number, examples, steps, budget):
 
 
 def test_a_short_history(tmp_path_factory):
-    play(tmp_path_factory, 112, 1, 20, {"builds": 2, "other builds": 1, "restarts": 1})
+    play(tmp_path_factory, 0, 14, build=2, build_in_part=1, start_or_stop_the_server=1)
 
 
 @pytest.mark.slow
-def test_long_histories(tmp_path_factory):
-    play(tmp_path_factory, 1, 3, 60, {"builds": 10, "other builds": 5, "restarts": 2})
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_long_history(tmp_path_factory, number):
+    play(tmp_path_factory, number, 70, build=14, build_in_part=6, start_or_stop_the_server=2)
