@@ -27,7 +27,7 @@ def take_for_writing(catalog: Catalog, project: Path) -> None:
     path, owner = storage.local_path(catalog.folder), catalog.owner()
     is_inside = bool(path and path.resolve().is_relative_to((project / "warehouse").resolve()))
     tokens = catalog.read(TOKEN_VIEW).collect()[0] if catalog.exists(TOKEN_VIEW) else None
-    has_seen_all = bool(owner and tokens and owner.token in tokens)
+    has_seen_all = bool(owner and tokens and owner.token in tuple(tokens))
     if owner and not (is_inside or _is_same_warehouse(owner, me, has_seen_all)):
         raise LiftmartError(
             f"{catalog.folder} holds the tables of another project, {owner.project} on"
