@@ -222,6 +222,8 @@ class ColumnTyper:
                 " the others."
             )
             return None
+        if any(not formats[order] for order in readable):  # every value is ISO
+            return moment(value, [])
         differ = " or ".join(f"{readings[readable[0]]} != {readings[other]}" for other in readable)
         (ambiguous,) = self._ask(name, f"min(v) filter ({differ})")
         if ambiguous:
@@ -262,7 +264,9 @@ class ColumnTyper:
     def _zoned_reading(self, name: str) -> Callable[[str, list[str]], str]:
         """As `spellings.moment`, with each time moved to UTC from the zone written after it."""
         zone = zones.zone_of("v")
-        (found,) = self._ask(name, f"list(distinct {zone} order by {zone})[:{MAX_ZONES}]")
+        with_zone = f"({self._values(name)}) where not regexp_full_match(v, '{zones.PLAIN}')"
+        rows = self.database.sql(f"select distinct {zone} from {with_zone} limit {MAX_ZONES}")
+        found = sorted({"", *(written for (written,) in rows.fetchall())})
         if found == [""]:
             return spellings.moment
         moves = {written: zones.in_utc(written, found) for written in found}

@@ -1,7 +1,7 @@
 """Exports that give one order several lines."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from duckdb import DuckDBPyConnection
 
@@ -12,6 +12,7 @@ from liftmart.loading.text_rows import FILE_NUMBER
 from liftmart.text import ID_NAME
 
 NEARLY_ALL = 0.9
+HEAD_ROWS = 1_000_000  # enough to show an export's habit
 MIN_ORDERS_WITH_EQUAL_LINES = 5
 PER_LINE = re.compile(r"line|item|price|unit|quantity|qty|\bover\b", re.IGNORECASE)
 
@@ -92,7 +93,7 @@ class Orders:
         if PER_LINE.search(amount) or not texts:
             return
         item = f"hash({', '.join(texts)})"
-        orders = self._long_orders(
+        orders = replace(self, view=f"(from {self.view} limit {HEAD_ROWS})")._long_orders(
             [
                 "min(amount) = max(amount) and count(amount) > 1 as is_equal",
                 f"min({item}) != max({item}) as has_several_items",

@@ -8,6 +8,7 @@ from liftmart.loading.spellings import text
 
 # The date and time, and then whatever follows.
 SPLIT = r"^(.*?\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[AaPp]\.?[Mm]\b\.?)?)\s*(.*)$"
+PLAIN = r"[^:]*(:\d\d){0,2}"  # has no zone, which is quick to see
 OFFSET = re.compile(r"(?:UTC|GMT)?\s*([-+])(\d\d?):?(\d\d)?(?:\s*[A-Z(\[].*)?")
 HOURS = {
     **dict.fromkeys(("", "Z", "UTC", "GMT", "WET"), 0),
