@@ -33,6 +33,7 @@ def project(new_project):
             "customer_id": who,
             "occurred_at": start + pd.to_timedelta(day, "D"),
             "amount": amount,
+            "category": np.where(who < 3, "tiny", "food"),
         },
         "events": {"customer_id": joiners, "occurred_at": "2024-01-22", "event_name": "joined"},
         "customers": {
@@ -71,6 +72,7 @@ def test_no_mart_names_a_person_or_a_group_of_under_ten(project):
     segments = project.rows("select segment, segment_value from segment_effects order by all")
     assert segments == [("in_town", "false"), ("in_town", "true"), ("village", "large")]
     ((layout,),) = project.rows("select layout from liftmart_layouts")
-    assert "attribute:village=(rare value 1)" in json.loads(layout)["study"]["features"]
+    unnamed = {"attribute:village=(rare value 1)", "spend_in:(rare value 1)"}
+    assert unnamed <= set(json.loads(layout)["study"]["features"])
     for findings in ("liftmart_effects", "liftmart_model_reviews"):
-        assert not project.rows(f"select * from {findings} where finding rlike '=tiny|@example'")
+        assert not project.rows(f"select * from {findings} where finding rlike '[=:]tiny|@example'")

@@ -128,7 +128,7 @@ def event_layout(tables: EventTables, actions: list[Row], window: Row, days: lis
     study = Study(
         keys=spec.model_keys().model_copy(update={"cluster_column": cluster}),
         n_rows=n_rows,
-        features=dense + sparse + WINDOW_COUNTS,
+        features=[*dense, *sparse.values(), *WINDOW_COUNTS],
         outcomes=outcomes,
         comparisons=comparisons,
         segments=[
@@ -142,7 +142,7 @@ def event_layout(tables: EventTables, actions: list[Row], window: Row, days: lis
         id_column="customer_id",
         numbers=numbers,
         texts=texts,
-        sparse=sparse,
+        sparse=list(sparse),
         window=WINDOW_COUNTS,
         segments=[column for column, _ in segments],
         arms=arms,
@@ -157,15 +157,18 @@ def _dated_later(table: Table, names: list[str], as_of: date) -> list[str]:
     return [name for name, count in zip(times, found, strict=True) if count >= MIN_LATER_DATES]
 
 
-def _sparse_keys(features: DataFrame, room: int) -> list[str]:
-    """Every behavioural feature, then the categories and events that most customers have."""
+def _sparse_keys(features: DataFrame, room: int) -> dict[str, str]:
+    """Every behavioural feature, then the categories and events that most customers have.
+
+    Each comes with its name in the marts, which don't name what only a few customers did.
+    """
     keys = features.select(F.explode(F.map_keys("features")).alias("key")).groupBy("key").count()
     optional = F.col("key").startswith("spend_in:") | F.col("key").startswith("events_")
-    # The marts would describe its few customers, and so few teach a model nothing.
-    common = keys.where(~optional | (F.col("count") >= MIN_DESCRIBED_CUSTOMERS))
-    ranked = common.withColumn("optional", optional).orderBy("optional", F.desc("count"), "key")
+    ranked = keys.withColumn("optional", optional).orderBy("optional", F.desc("count"), "key")
     rows = ranked.limit(MAX_FEATURES + 1).collect()
     needed = sum(not row["optional"] for row in rows)
-    return sorted(
-        row["key"] for row in rows[: max(needed, min(room, needed + MAX_CATEGORY_FEATURES))]
-    )
+    kept = rows[: max(needed, min(room, needed + MAX_CATEGORY_FEATURES))]
+    shown = {row["key"]: row["key"] for row in kept}
+    rare = [r["key"] for r in kept if r["optional"] and r["count"] < MIN_DESCRIBED_CUSTOMERS]
+    shown |= {key: f"{key.partition(':')[0]}:(rare value {i})" for i, key in enumerate(rare, 1)}
+    return dict(sorted(shown.items()))
