@@ -55,7 +55,9 @@ WHOLE = [
     ("run", "--exclude", "liftmart_verdict", "liftmart_plan", "liftmart_stg_customers"),
 ]
 TRIALS = [("run", "--empty", *MARTS), ("run", "--sample", "3 days", *MARTS)]
-PACKING, FITTING = ("run", "--select", "+liftmart_blocks"), ("run", "--select", "liftmart_fits+")
+PACKING = ("run", "--select", "+liftmart_blocks")
+# Not every mart after the fits: some have other parents, which no build may have made yet.
+FITTING = ("run", "--select", "liftmart_fits+,+liftmart_verdict")
 
 tables = st.sampled_from(["members", "sales"])
 groups = st.sampled_from([range(a, b) for a in range(4) for b in range(a + 2, 6)])
