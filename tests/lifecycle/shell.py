@@ -10,7 +10,7 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from itertools import takewhile
 from pathlib import Path
 
@@ -57,7 +57,9 @@ class Shell:
             children = psutil.Process(process.pid).children(recursive=True)
             process.terminate()
             process.communicate()
-            psutil.wait_procs(children, 60)
+            for child in children:
+                with suppress(psutil.Error, OSError):  # one that ends just as it is looked up
+                    child.wait(60)
 
 
 def answer(program, *words):
