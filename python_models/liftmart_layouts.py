@@ -11,4 +11,5 @@ def model(dbt: Any, session: SparkSession) -> DataFrame:
     features, outcomes = dbt.ref("liftmart_features"), dbt.ref("liftmart_outcomes")
     units = run_steps.Units(dbt.this.schema, plan, cohort, features, outcomes)
     windows, actions = dbt.ref("liftmart_windows"), dbt.ref("liftmart_actions")
-    return run_steps.layouts(units, windows, actions, dbt.ref("liftmart_days"))
+    days, population = dbt.ref("liftmart_days"), dbt.ref("liftmart_population")
+    return run_steps.layouts(units, run_steps.EventModels(windows, actions, days, population))

@@ -12,20 +12,25 @@ everyone as (
         count(*) as n_customers,
         count_if(window_orders > 0) as n_active
     from population
-    where period = 'main'
+    where period = 'main' and left_out is null
 ),
 
 counted as (
     select
         position,
         action,
-        count_if(is_eligible and in_window) as n_takers,
-        count_if(is_eligible and in_window and at_the_till) as n_at_the_till,
-        count_if(not is_eligible) as n_ineligible,
-        count_if(not is_eligible or in_window) as n_not_controls,
-        count_if((not is_eligible or in_window) and is_active) as n_active_not_controls,
-        count_if(is_eligible and not in_window and after_window) as n_later,
-        count_if(is_eligible and not in_window and after_window and is_active) as n_active_later
+        count_if(left_out = 'new' and in_window) as n_new,
+        {% for name, condition in {
+            'n_takers': 'is_eligible and in_window',
+            'n_at_the_till': 'is_eligible and in_window and at_the_till',
+            'n_ineligible': 'not is_eligible',
+            'n_not_controls': '(not is_eligible or in_window)',
+            'n_active_not_controls': '(not is_eligible or in_window) and is_active',
+            'n_later': 'is_eligible and not in_window and after_window',
+            'n_active_later': 'is_eligible and not in_window and after_window and is_active'
+        }.items() %}
+            count_if(left_out is null and {{ condition }}) as {{ name }}{{ ',' if not loop.last }}
+        {% endfor %}
     from takings
     group by position, action
 ),
@@ -39,16 +44,11 @@ settled as (
             counted.action,
             concat(if(wanted.purchase_column is null, '', 'first_purchase_in:'), wanted.value)
         ) as action,
-        -- Whoever acts at the till was, for a start, still shopping.
-        coalesce(
-            wanted.comparison,
-            if(
-                wanted.purchase_column is not null
-                or try_divide(counted.n_at_the_till, counted.n_takers) >= 0.9,
-                'active',
-                'all'
-            )
-        ) as comparison
+        wanted.purchase_column is not null as is_purchase,
+        wanted.comparison is null as is_default,
+        -- The spec alone decides this, so that it is the same on every date.
+        coalesce(wanted.comparison, if(wanted.purchase_column is null, 'all', 'active'))
+            as comparison
     from wanted
     left join counted on wanted.position = counted.position
     where wanted.value != '*' or counted.n_takers >= wanted.min_customers
@@ -59,8 +59,11 @@ select
     settled.action,
     settled.occurrence,
     settled.comparison,
+    settled.is_purchase,
+    settled.is_default,
     coalesce(settled.n_takers, 0) as n_takers,
     coalesce(settled.n_ineligible, 0) as n_earlier_takers_left_out,
+    coalesce(settled.n_new, 0) as n_new_takers_left_out,
     try_divide(settled.n_at_the_till, settled.n_takers) as share_buying_that_day,
     if(
         settled.comparison = 'active',

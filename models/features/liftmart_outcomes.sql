@@ -1,25 +1,96 @@
 -- One row for each period and customer who bought or returned anything in its outcome window.
 -- The window starts when the action window ends, so an action's own purchase is not its effect.
+-- Nor is a later refund of anything that was bought in the action window.
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
 windows as ({{ liftmart.this_run('liftmart_windows') }}),
 
 horizons as (select explode(horizon_days) as n_days from run),
 
--- One shuffle by customer serves every grouping below.
-lines as (
-    select /*+ broadcast(windows), repartition(customer_id) */
+logged as (
+    select /*+ broadcast(windows) */
         windows.period,
         logged.customer_id,
+        logged.occurred_at,
+        logged.order_key,
+        logged.product_id,
+        logged.category,
         logged.amount,
         logged.profit,
-        if(logged.amount > 0, logged.order_key, null) as order_key,
         datediff(logged.occurred_on, windows.outcome_start) as days_in
     from {{ ref('liftmart_stg_transactions') }} as logged
     inner join windows
-        on windows.outcome_start <= logged.occurred_on and logged.occurred_on < windows.outcome_end
+        on windows.as_of <= logged.occurred_on and logged.occurred_on < windows.outcome_end
     where logged.is_usable
 ),
+
+refunds as (
+    select
+        * except (profit),
+        count(*) as n_lines,
+        sum(profit) as profit
+    from logged
+    where amount < 0 and days_in >= 0
+    group by all
+),
+
+likenesses as (
+    select
+        refunds.*,
+        bought.days_in as bought_days_in,
+        coalesce(bought.order_key = refunds.order_key, false) as same_order,
+        bought.product_id = refunds.product_id as same_product,
+        bought.amount = -refunds.amount as same_amount,
+        coalesce(bought.category = refunds.category, false) as same_category,
+        bought.amount >= -refunds.amount as is_as_large
+    from refunds
+    left join logged as bought
+        on
+            refunds.period = bought.period
+            and refunds.customer_id = bought.customer_id
+            and refunds.days_in >= bought.days_in
+            and bought.amount > 0
+),
+
+-- A refund belongs with the purchase that it reverses: the likest, and of those the latest.
+traced as (
+    select
+        period,
+        customer_id,
+        days_in,
+        amount * n_lines as amount,
+        profit,
+        max(if(
+            same_order or same_amount or (is_as_large and coalesce(same_product, same_category)),
+            (same_order, same_product, same_amount, same_category, bought_days_in),
+            null
+        )) as likest
+    from likenesses
+    group by
+        period, customer_id, occurred_at, order_key, product_id, category, amount, days_in,
+        n_lines, profit
+),
+
+counted as (
+    select
+        period,
+        customer_id,
+        days_in,
+        amount,
+        profit,
+        if(amount > 0, order_key, null) as order_key
+    from logged
+    where amount >= 0 and days_in >= 0
+    union all
+    select
+        * except (likest),
+        null as order_key
+    from traced
+    where coalesce(likest.bought_days_in, 0) >= 0
+),
+
+-- One shuffle by customer serves every grouping below.
+lines as (select /*+ repartition(customer_id) */ * from counted),
 
 totals as (
     select /*+ broadcast(horizons) */

@@ -1,5 +1,5 @@
--- One row for each period and customer who is known before its as_of, with what they bought
--- in its action window.
+-- One row for each period and customer who is seen by the end of its action window, with what
+-- they bought in that window. Those with a reason in left_out are counted, but not studied.
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
 windows as ({{ liftmart.this_run('liftmart_windows') }}),
@@ -28,17 +28,55 @@ sightings as (
     where customer_id is not null
 ),
 
-known as (
+orders as (
     select /*+ broadcast(windows) */
         windows.period,
         sightings.customer_id,
-        count(distinct if(sightings.occurred_on >= windows.as_of, sightings.order_key, null))
-            as window_orders,
+        sightings.order_key,
+        min(sightings.occurred_on) >= min(windows.as_of) as is_new,
+        count(sightings.order_key) as n_lines,
         count(if(sightings.occurred_on >= windows.as_of, sightings.order_key, null)) as window_lines
     from sightings
     inner join windows on sightings.occurred_on < windows.outcome_start
-    group by windows.period, windows.as_of, sightings.customer_id
-    having min(sightings.occurred_on) < windows.as_of
+    group by windows.period, sightings.customer_id, sightings.order_key
+),
+
+seen as (
+    select
+        period,
+        customer_id,
+        bool_and(is_new) as is_new,
+        count(order_key) as n_orders,
+        sum(n_lines) as n_lines,
+        count_if(window_lines > 0) as window_orders,
+        sum(window_lines) as window_lines
+    from orders
+    group by period, customer_id
+),
+
+keen_buyer as (
+    select percentile(n_orders, 0.95) as n_orders
+    from seen
+    where period = 'main' and n_orders > 0
+),
+
+-- Guests often share one id. It has far more orders than a keen buyer, or a telling name.
+judged as (
+    select
+        seen.*,
+        case
+            when
+                seen.n_orders >= greatest(50, 20 * keen_buyer.n_orders)
+                or (
+                    seen.n_orders >= greatest(20, 3 * keen_buyer.n_orders)
+                    and lower(seen.customer_id)
+                    rlike '^(0+|-1|9{5,}|cash|unknown|(guest|anonym|walk.?in).*)$'
+                )
+                then 'shared'
+            when seen.is_new then 'new'
+        end as left_out
+    from seen
+    cross join keen_buyer
 ),
 
 listed as (
@@ -47,8 +85,8 @@ listed as (
     inner join run on populations.population = run.population
 )
 
-select known.*
-from known
+select judged.* except (is_new)
+from judged
 cross join run
-left join listed on known.customer_id = listed.customer_id
-where run.population is null or listed.customer_id is not null
+left join listed on judged.customer_id = listed.customer_id
+where run.population is null or listed.customer_id is not null or judged.left_out = 'shared'

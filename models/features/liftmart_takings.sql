@@ -1,4 +1,5 @@
 -- One row for each candidate action and customer in the population who ever took it.
+-- acted_on counts the days from as_of to their first time in the action window.
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
 windows as ({{ liftmart.this_run('liftmart_windows') }}),
@@ -86,7 +87,10 @@ takings as (
         concat(if(purchase_column is null, '', 'first_purchase_in:'), value) as action,
         count_if(occurred_on < as_of) as n_before,
         count_if(occurred_on < placebo_as_of) as n_before_placebo,
-        bool_or(occurred_on >= as_of and occurred_on < outcome_start) as in_window,
+        purchase_column is null as is_event,
+        collect_list(
+            if(occurred_on >= as_of and occurred_on < outcome_start, datediff(occurred_on, as_of), null)
+        ) as days_in,
         bool_or(occurred_on >= outcome_start) as after_window,
         bool_or(occurred_on >= as_of and occurred_on < outcome_start and bought_that_day)
             as at_the_till
@@ -95,7 +99,12 @@ takings as (
 )
 
 select
-    takings.*,
+    takings.* except (days_in),
+    population.left_out,
+    size(takings.days_in) > 0 as in_window,
+    array_min(takings.days_in) as acted_on,
+    size(takings.days_in) - size(array_remove(takings.days_in, array_min(takings.days_in)))
+        as n_that_day,
     wanted.occurrence = 'any' or takings.n_before = 0 as is_eligible,
     population.window_orders > 0 as is_active
 from takings

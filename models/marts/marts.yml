@@ -17,6 +17,7 @@ exposures:
       - ref('liftmart_att_history')
       - ref('liftmart_attribute_metrics')
       - ref('liftmart_attribute_thresholds')
+      - ref('liftmart_cautions')
       - ref('liftmart_effect_distribution')
       - ref('liftmart_effect_profiles')
       - ref('liftmart_feature_balance')

@@ -12,7 +12,7 @@ summary as (
         )) as blocks,
         sort_array(collect_list(
             if(
-                status in ('warn', 'fail') and check_name = 'rows_left_out',
+                status in ('warn', 'fail') and check_name in ('rows_left_out', 'shared_ids'),
                 concat(subject, ': ', message),
                 null
             )

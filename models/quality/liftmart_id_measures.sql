@@ -3,7 +3,12 @@
 
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
-known as ({{ liftmart.this_run('liftmart_population') }} and period = 'main'),
+population as ({{ liftmart.this_run('liftmart_population') }} and period = 'main'),
+
+known as (
+    select * from population
+    where left_out is distinct from 'new'
+),
 
 sightings as (
     {% for place, relation in [
@@ -70,3 +75,14 @@ select
     ) as message
 from counts
 where n_listed > 0
+union all
+select
+    'shared_ids' as check_name,
+    'transactions.customer_id' as subject,
+    count(*) as observed,
+    if(count(*) = 0, 'Every id has as few orders as one customer could.', format_string(
+        'Ids with far more orders than any one customer are left out as guests: %s.',
+        array_join(slice(sort_array(collect_list(customer_id)), 1, 5), ', ')
+    )) as message
+from population
+where left_out = 'shared'

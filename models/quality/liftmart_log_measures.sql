@@ -132,7 +132,7 @@ per_customers as (
             (
                 'undated_attributes', 'customers', cast(customers.n_undated as double),
                 format_string(
-                    '%,d rows have no valid_from. A change after as_of would bias results.',
+                    '%,d rows have no valid_from. Results that depend on them are withheld.',
                     customers.n_undated
                 )
             )

@@ -1,7 +1,12 @@
 """Errors whose message is written for the user."""
 
-import difflib
+import re
 from collections.abc import Iterable
+from difflib import SequenceMatcher
+from functools import partial
+
+CLOSE_ENOUGH = 0.6
+FEW_CHOICES = 12
 
 
 class LiftmartError(Exception):
@@ -16,11 +21,27 @@ class DataError(LiftmartError, ValueError):
     """The data would make the estimates wrong."""
 
 
+def _likeness(name: str, candidate: str) -> float:
+    """Shared words don't count, or weight_column would be close to id_column."""
+    words = [re.findall(r"[^\W_]+", text.lower()) for text in (name, candidate)]
+    own, other = ("".join(w for w in a if w not in b) for a, b in (words, words[::-1]))
+    if own and other:
+        return SequenceMatcher(None, own, other).ratio()
+    whole = SequenceMatcher(None, name.lower(), candidate.lower()).ratio()
+    return max(whole, CLOSE_ENOUGH * bool(words[0] and words[1]))
+
+
 def nearest(name: str, valid: Iterable[str]) -> str:
-    """A sentence that suggests the closest valid spelling, or nothing if there is no candidate."""
-    by_lower = {candidate.lower(): candidate for candidate in valid}
-    matches = difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0)
-    return f" Did you mean {by_lower[matches[0]]!r}?" if matches else ""
+    """A sentence that suggests a close spelling, or lists a few choices; otherwise nothing."""
+    choices = list(dict.fromkeys(valid))
+    best = max(choices, key=partial(_likeness, name), default=None)
+    if best is not None and _likeness(name, best) >= CLOSE_ENOUGH:
+        return f" Did you mean {best!r}?"
+    return (
+        f" The choices are {', '.join(map(repr, choices))}."
+        if 0 < len(choices) <= FEW_CHOICES
+        else ""
+    )
 
 
 def describe(error: BaseException) -> str:

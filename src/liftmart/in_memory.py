@@ -14,7 +14,7 @@ from liftmart.learning.models import Fits
 from liftmart.learning.predictions import predict
 from liftmart.passes.block import Block, mix
 from liftmart.passes.steps import MemoryBlocks
-from liftmart.passes.study import Comparison, Outcome, Study
+from liftmart.passes.study import Comparison, Outcome, SourceColumn, Study
 from liftmart.spec.model_keys import ModelKeys
 
 
@@ -40,7 +40,12 @@ class ArrayAnalysis:
 
 
 def array_blocks(
-    x: Array, took: Array, y: Array, cluster: Array | None, n_blocks: int
+    x: Array,
+    took: Array,
+    y: Array,
+    cluster: Array | None,
+    n_blocks: int,
+    more: dict[str, Array] | None = None,
 ) -> MemoryBlocks:
     """Blocks of one action and outcome. Their `row` array is each customer's place in the input."""
     row = np.arange(len(y))
@@ -53,6 +58,7 @@ def array_blocks(
         "x": x.T.astype(np.float32),
         "y": y[None].astype(float),
         "arm": took[None].astype(np.int8),
+        **(more or {}),
     }
     order = np.lexsort((key, group))
     parts = [order[group[order] % n_blocks == number] for number in range(n_blocks)]
@@ -77,10 +83,15 @@ def analyse_arrays(
         keys=ModelKeys.model_validate(keys or {}),
         n_rows=len(y),
         features=[f"x{j}" for j in range(x.shape[1])],
-        outcomes=[Outcome(name="y")],
+        outcomes=[Outcome(name="y", may_hold_codes=True)],
         comparisons=[Comparison(action="action", outcomes=[0])],
+        n_numbers=x.shape[1],
+        unsettled=[SourceColumn(f"x{j}", j, 1) for j in range(x.shape[1])],
     )
-    packed = array_blocks(x, took, y, cluster, n_blocks)
+    return analyse_blocks(study, array_blocks(x, took, y, cluster, n_blocks))
+
+
+def analyse_blocks(study: Study, packed: MemoryBlocks) -> ArrayAnalysis:
     fits = fit(packed, study, lambda _: None)
     blocks = MemoryBlocks(
         [Block(b.number, {**b.arrays, **predict(b, study, fits)}) for b in packed.blocks]

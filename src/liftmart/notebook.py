@@ -20,7 +20,7 @@ from liftmart.packing.pack import pack
 from liftmart.packing.table_layout import table_layout
 from liftmart.spark.block_store import keep_blocks
 from liftmart.spark.scoring import score_customers
-from liftmart.spark.stages import Stages, read_customer_models, read_fits
+from liftmart.spark.stages import Stages, read_customer_models, read_fits, read_unmatched
 from liftmart.spec.analyses import TableSpec
 from liftmart.spec.reading import parse_spec, read_json
 from liftmart.warehouse import storage
@@ -28,7 +28,8 @@ from liftmart.warehouse import storage
 ESTIMATE_COLUMNS = (
     "method string, estimand string, estimate double, std_error double, ci_low double,"
     " ci_high double, p_value double, q_value double, n_treated bigint, n_control bigint,"
-    " status string, status_reason string, comparison string, baseline double"
+    " status string, status_reason string, comparison string, baseline double,"
+    " status_code string, is_rate boolean"
 )
 EFFECT_COLUMNS = ("action", "outcome", "customer_id", "effect", "std_error", "ci_low", "ci_high")
 SCRATCH_SETTING = "spark.liftmart.scratch"
@@ -73,7 +74,7 @@ class Result:
                 f" {layout.id_column!r}."
                 " The table must have one row per unit."
             )
-        log.info("features: %s", ", ".join(layout.study.features))
+        log.info("features: %s", ", ".join(layout.adjusted_for))
         packed = self._scratch.keep(pack(table, layout))
         self._stages = Stages(layout, packed, f"{self._scratch.folder}/models", log.info)
         self._fits = read_fits(self._stages.fit())
@@ -96,7 +97,10 @@ class Result:
 
     def _effects(self, everyone: bool) -> DataFrame:
         models = read_customer_models(self._findings)
-        effects = self._stages.customer_effects(self._fits, self._predictions, models, everyone)
+        unmatched = read_unmatched(self._findings)
+        effects = self._stages.customer_effects(
+            self._fits, self._predictions, models, everyone, unmatched
+        )
         return effects.where(F.col("effect").isNotNull())
 
     @cached_property
@@ -117,6 +121,11 @@ class Result:
 
 def estimate(df: DataFrame, spec: dict[str, Any] | str | os.PathLike[str]) -> Result:
     """Estimate a table spec, given as a dict or a path, on a DataFrame with one row per unit."""
+    if not isinstance(df, DataFrame):
+        raise DataError(
+            f"liftmart.estimate needs a Spark DataFrame, not a {type(df).__module__.split('.')[0]}"
+            f" {type(df).__name__}. Convert it with spark.createDataFrame(df)."
+        )
     source = "the spec" if isinstance(spec, dict) else Path(spec).name
     content = spec if isinstance(spec, dict) else read_json(Path(spec))
     if content.keys() & {"actions", "attribute_name"}:

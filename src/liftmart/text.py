@@ -2,6 +2,7 @@
 
 import re
 
+ATTRIBUTE = "attribute:"
 ID_NAME = re.compile(r"(?i:(.*[\s_-])?id)|.*[a-z](Id|ID)")
 
 
@@ -18,3 +19,13 @@ def literal(value: str) -> str:
 def loosely(name: str) -> str:
     """Makes "Customer ID", "CustomerID" and "customer_id" the same."""
     return re.sub(r"[\s_-]+", "", name).lower()
+
+
+def plain_name(name: str) -> str:
+    """A column of customers under its own name."""
+    return name.removeprefix(ATTRIBUTE)
+
+
+def rounded_number(value: float) -> str:
+    """Two digits, for a message."""
+    return f"{float(f'{value:.2g}'):,.12g}"

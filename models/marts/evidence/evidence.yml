@@ -36,6 +36,9 @@ models:
       - name: n_earlier_takers_left_out
         data_type: bigint
         description: Customers who had acted before as_of, where occurrence is first.
+      - name: n_new_takers_left_out
+        data_type: bigint
+        description: Takers who were first seen in the action window, and so have no past to compare.
       - name: share_buying_that_day
         data_type: double
         description: The share of takers who bought on a day that they acted.
@@ -234,7 +237,7 @@ models:
         description: Controls in the bin.
 
   - name: liftmart_feature_balance
-    description: The 50 features that differ most between the arms before weighting, and the 50 that do after.
+    description: The features that differ most between the arms before and after weighting, and those that could cause most bias; 50 of each.
     config: {alias: feature_balance, access: public, contract: {enforced: true}}
     versions: [{v: 1}]
     columns:
@@ -269,6 +272,9 @@ models:
       - name: difference_after
         data_type: double
         description: The same after trimming and weighting.
+      - name: possible_bias
+        data_type: double
+        description: How far closing that gap would lower the estimate, in the units of the analysis's first outcome.
 
   - name: liftmart_model_fit
     description: How well each model predicts, in and out of sample, on up to 10,000 customers of each arm.

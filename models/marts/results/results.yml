@@ -84,7 +84,7 @@ models:
       - &comparison
         name: comparison
         data_type: string
-        description: active if only customers who bought in the action window were compared; otherwise all.
+        description: active if only customers who bought in the action window were compared; otherwise all. The spec decides it.
       - &variance_floored
         name: variance_floored
         data_type: boolean
@@ -105,6 +105,14 @@ models:
         name: lift_ci_high
         data_type: double
         description: The upper end of that interval.
+      - &status_code
+        name: status_code
+        data_type: string
+        description: The code of the most serious reason in status_reason. The mart cautions lists them all.
+      - &is_rate
+        name: is_rate
+        data_type: boolean
+        description: Whether the outcome is 0 or 1. The baseline is then a rate, and an estimate of 0.02 is 2 percentage points.
 
   - name: liftmart_att
     description: "The headline effect: one row for each analysis, as_of, action and outcome."
@@ -137,6 +145,8 @@ models:
       - *lift
       - *lift_ci_low
       - *lift_ci_high
+      - *status_code
+      - *is_rate
 
   - name: liftmart_att_by_method
     description: "The effect by every method: one row for each analysis, as_of, action, outcome and method."
@@ -170,6 +180,42 @@ models:
       - *status_reason
       - *comparison
       - *variance_floored
+      - *status_code
+      - *is_rate
+
+  - name: liftmart_cautions
+    description: "Why a headline is not ok: one row for each reason, the most serious first."
+    config: {alias: cautions, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
+    data_tests:
+      - liftmart.unique_key:
+          arguments: {columns: [run_id, action, outcome, position]}
+    columns:
+      - *run_id
+      - *analysis_name
+      - *as_of
+      - *published_at
+      - *action
+      - *outcome
+      - *status
+      - name: position
+        data_type: int
+        description: 1 for the most serious.
+      - name: code
+        data_type: string
+        description: A fixed name for the kind of reason.
+      - name: message
+        data_type: string
+        description: What is wrong, in plain words.
+      - name: remedy
+        data_type: string
+        description: What to do about it.
+      - name: feature
+        data_type: string
+        description: The column or feature at fault, if there is one.
+      - name: could_move_by
+        data_type: double
+        description: Roughly how far it could move the estimate, in the outcome's units. Null if that can't be measured.
 
   - name: liftmart_segment_effects
     description: The headline effect within each value of each segment that has 10 takers and 10 controls.

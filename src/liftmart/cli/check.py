@@ -11,6 +11,7 @@ from liftmart.errors import LiftmartError
 from liftmart.learning.targets import has_enough_rows
 from liftmart.passes.block import Block
 from liftmart.spark.stages import local_frame
+from liftmart.spec.folder import read_specs
 from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.per_run import failures
 from liftmart.warehouse.run_table import RunTable
@@ -20,6 +21,8 @@ COUNTS = "action string, compared_with string, takers bigint, controls bigint, n
 
 
 def check_specs(project: Path, target: str | None) -> None:
+    if errors_on_their_face := [file.error for file in read_specs(project / "specs") if file.error]:
+        raise LiftmartError("\n".join(errors_on_their_face))
     place = ["--project-dir", str(project), "--profiles-dir", profiles_folder(project)]
     place += ["--target", target] if target else []
     print("Reading the data. The next dbt build carries on from this work.", flush=True)
@@ -53,11 +56,11 @@ def _print_counts(catalog: Catalog, run_id: str) -> None:
     for comparison, size in zip(study.comparisons, sizes, strict=True):
         if comparison.headline:
             controls, takers = map(int, size)
-            note = None if has_enough_rows(size) else too_few(controls, takers)
+            note = None if has_enough_rows(size) else too_few(controls, takers).message
             rows.append((comparison.action, comparison.population, takers, controls, note))
     print_table(local_frame(catalog.spark, rows, COUNTS), limit=len(rows))
     if stages.layout.treatments:
-        print("Features:", ", ".join(stages.layout.feature_columns) or "none")
+        print("Features:", ", ".join(stages.layout.adjusted_for) or "none")
     for outcome in study.outcomes:
         if outcome.unavailable:
-            print(f"{outcome.name} can't be estimated. {outcome.unavailable}")
+            print(f"{outcome.name} can't be estimated. {outcome.unavailable.sentences}")

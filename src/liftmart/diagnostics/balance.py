@@ -7,6 +7,7 @@ import numpy as np
 
 from liftmart.arrays import Array
 from liftmart.diagnostics.feature_means import Means
+from liftmart.effects.adjustment import Adjustment
 from liftmart.effects.estimate import Row
 from liftmart.effects.rows import Rows
 from liftmart.learning.design import Design
@@ -14,20 +15,29 @@ from liftmart.learning.targets import usable_outcomes
 from liftmart.limits import MIN_DESCRIBED_CUSTOMERS
 from liftmart.passes.study import Study
 
-TAKERS, CONTROLS, WEIGHTED_TAKERS, WEIGHTED_CONTROLS, TRIMMED_TAKERS, FIRST_OUTCOME = range(6)
+TAKERS, CONTROLS, WEIGHTED_TAKERS, TRIMMED_TAKERS, WEIGHTED_CONTROLS = range(5)
+# From WEIGHTED_CONTROLS on, each outcome has its weights, those times the residual, and itself.
+PER_OUTCOME = 3
 LISTED_FEATURES = 50
 
 
-def balance_weights(rows: Rows) -> Array:
-    outcomes = usable_outcomes(rows.study, rows.comparison)
-    weights = np.zeros((FIRST_OUTCOME + len(outcomes), len(rows.block.key)), np.float32)
+def balance_weights(common: Adjustment, own: dict[int, Adjustment], everyone: Rows) -> Array:
+    outcomes = usable_outcomes(everyone.study, everyone.comparison)
+    rows = everyone.adjusted(common)
+    shape = WEIGHTED_CONTROLS + PER_OUTCOME * len(outcomes), len(rows.block.key)
+    weights = np.zeros(shape, np.float32)
     weights[TAKERS, rows.place] = rows.took
     weights[CONTROLS, rows.place] = 1 - rows.took
-    weights[WEIGHTED_TAKERS : WEIGHTED_CONTROLS + 1, rows.kept.place] = rows.kept.arm_weights
+    weights[WEIGHTED_TAKERS, rows.kept.place] = rows.kept.arm_weights[0]
     weights[TRIMMED_TAKERS, rows.place] = rows.took * ~rows.in_overlap
-    for i, outcome in enumerate(outcomes, start=FIRST_OUTCOME):
-        y = rows.take(rows.block.y[outcome]) - rows.scale.centre[outcome]
-        weights[i, rows.place] = y / rows.scale.scale[outcome]
+    for outcome, part in zip(
+        outcomes, np.split(weights[WEIGHTED_CONTROLS:], len(outcomes)), strict=True
+    ):
+        rows = everyone.of_outcome(outcome).adjusted(own.get(outcome, common))
+        kept, scale = rows.kept, rows.scale.scale[outcome]
+        part[0, kept.place] = kept.arm_weights[1]
+        part[1, kept.place] = kept.arm_weights[1] * kept.residual / scale
+        part[2, rows.place] = rows.y / scale
     return weights
 
 
@@ -74,9 +84,22 @@ class Balance:
         column = int(np.argmax(np.abs(values).round(4)))
         return self.study.features[self.design.source[column]], float(abs(values[column]))
 
+    def _first_row(self, outcome: int) -> int:
+        place = usable_outcomes(self.study, self.comparison).index(outcome)
+        return WEIGHTED_CONTROLS + PER_OUTCOME * place
+
+    def bias(self, outcome: int) -> Array:
+        """How far closing each column's gap would move the estimate, in the models' units."""
+        means, row = self.means, self._first_row(outcome)
+        covariance = means.sums[row + 1] - means.mean[row] * means.weight[row + 1]
+        # A column that hardly varies among the controls gives no slope to go by.
+        variance = np.maximum(means.variance[[row, WEIGHTED_TAKERS]].max(axis=0), 1e-4)
+        slope = covariance / max(means.weight[row], 1e-12) / variance
+        return np.asarray(self._visible * slope * (means.mean[WEIGHTED_TAKERS] - means.mean[row]))
+
     def outcome_correlations(self, outcome: int, scaled_variance: float) -> Array:
         means, arms = self.means, [TAKERS, CONTROLS]
-        row = FIRST_OUTCOME + usable_outcomes(self.study, self.comparison).index(outcome)
+        row = self._first_row(outcome) + 2
         size = means.weight[arms].sum()
         mean = means.sums[arms].sum(axis=0) / size
         variance = means.squares[arms].sum(axis=0) / size - mean**2
@@ -86,9 +109,11 @@ class Balance:
             varies * covariance / np.sqrt(np.maximum(variance, 1e-4) * scaled_variance)
         )
 
-    def table(self) -> list[Row]:
-        """The features that differ most before weighting, and those that do after."""
-        worst = [np.argsort(-np.abs(d))[:LISTED_FEATURES] for d in (self.before, self.after)]
+    def table(self, scales: Array) -> list[Row]:
+        """The features that differ most before weighting, and those that matter most after."""
+        outcome = usable_outcomes(self.study, self.comparison)[0]
+        bias = self.bias(outcome) * scales[outcome]
+        worst = [np.argsort(-np.abs(d))[:LISTED_FEATURES] for d in (self.before, self.after, bias)]
         units = self.means.in_units(self.design)
         many_trimmed = self.means.weight[TRIMMED_TAKERS] >= MIN_DESCRIBED_CUSTOMERS
         return [
@@ -101,7 +126,8 @@ class Balance:
                 "trimmed_taker_mean": units[TRIMMED_TAKERS, j] if many_trimmed else None,
                 "difference_before": self.before[j],
                 "difference_after": self.after[j],
+                "possible_bias": bias[j],
             }
-            for j in np.union1d(*worst)
+            for j in np.unique(worst)
             if self._visible[j] and self.means.weight[TAKERS] >= MIN_DESCRIBED_CUSTOMERS
         ]

@@ -50,6 +50,9 @@ class _Reviewer:
             found = _metrics(
                 predictions[chosen], values[columns], weight[columns], target.classifies, scale
             )
+            if target.is_rate:
+                rates = expit(predictions[chosen])
+                found |= _metrics(rates, values[columns], weight[columns], False, scale)
             metrics.append({"sample": name, "n_rows": len(values)} | found)
         test = np.flatnonzero(held[0])[: max(500, PERMUTED_CELLS // max(len(x), 1))]
         importance = self._importance(fit, x[:, test], z[:, test], values[test], weight[test])
@@ -188,7 +191,7 @@ def review_models(
         tables["model_fit"] = [row | about for row in tables["model_fit"]]
         outcome = (
             study.label_of(target.comparison)
-            if target.classifies
+            if target.is_propensity
             else study.outcomes[target.outcome].name
         )
         for kind, rows in (tables | _training_record(study, profile, fit)).items():

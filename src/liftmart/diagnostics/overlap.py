@@ -40,21 +40,37 @@ class Overlap:
         return asdict(self)
 
 
+def _weight_sums(everyone: Rows) -> tuple[Array, Array, Span]:
+    weights = np.array(everyone.kept.arm_weights)
+    return weights.sum(axis=1), np.vecdot(weights, weights), Span.of(weights[1])
+
+
+def _spread(weight: Array, squares: Array, controls: Span) -> dict[str, Any]:
+    effective = weight**2 / np.maximum(squares, 1e-300)
+    return {
+        "effective_takers": float(effective[0]),
+        "effective_controls": float(effective[1]),
+        "largest_control_share": float(controls.high / weight[1]) if weight[1] else 0.0,
+    }
+
+
+def weight_spread() -> Steps[dict[str, Any]]:
+    """The fields of an Overlap that depend on the final weights."""
+    return _spread(*(yield _weight_sums))
+
+
 def measure_overlap() -> Steps[tuple[Overlap, list[Row]]]:
     """The summary, and the histogram of propensities by arm."""
 
     def describe(everyone: Rows) -> dict[str, Any]:
         kept = everyone.kept
-        weights = np.array(kept.arm_weights)
         bins = np.searchsorted(EDGES[1:-1], everyone.propensity)
         arms = np.array([kept.took, 1 - kept.took])
         return {
             "histogram": np.bincount(2 * bins + (everyone.took == 0), minlength=2 * len(EDGES) - 2),
             "kept": arms.sum(axis=1),
             "clusters": (kept.by_cluster(arms) > 0).sum(axis=1),
-            "weight": weights.sum(axis=1),
-            "squares": np.vecdot(weights, weights),
-            "largest": Span.of(weights[1]),
+            "weights": _weight_sums(everyone),
             "odds": kept.odds_weight.sum(),
             "controls": Span.of(everyone.propensity[everyone.took == 0]),
         }
@@ -64,17 +80,12 @@ def measure_overlap() -> Steps[tuple[Overlap, list[Row]]]:
     beyond = yield lambda rows: int((rows.kept_takers.propensity > ceiling * (1 + 1e-6)).sum())
     histogram: Array = seen["histogram"].reshape(-1, 2)
     sizes = histogram.sum(axis=0)
-    effective = seen["weight"] ** 2 / np.maximum(seen["squares"], 1e-300)
     overlap = Overlap(
         n_takers=int(sizes[0]),
         n_controls=int(sizes[1]),
         takers_trimmed=int(sizes[0] - seen["kept"][0]),
         controls_trimmed=int(sizes[1] - seen["kept"][1]),
-        effective_takers=float(effective[0]),
-        effective_controls=float(effective[1]),
-        largest_control_share=float(seen["largest"].high / seen["weight"][1])
-        if seen["weight"][1]
-        else 0.0,
+        **_spread(*seen["weights"]),
         odds_per_taker=float(seen["odds"] / max(seen["kept"][0], 1)),
         takers_beyond_controls=beyond,
         taker_clusters=int(seen["clusters"][0]),

@@ -1,6 +1,6 @@
 """An estimate with its uncertainty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,12 @@ class Estimate:
     @property
     def is_sound(self) -> bool:
         return bool(np.isfinite(self.value) and 0 < self.std_error < np.inf)
+
+    def moved(self, shift: float) -> "Estimate":
+        return replace(self, value=self.value + shift)
+
+    def widened(self, factor: float) -> "Estimate":
+        return replace(self, std_error=self.std_error * factor, widening=self.widening * factor)
 
     def interval(self) -> Row:
         reach = self.critical_value * self.std_error

@@ -36,6 +36,7 @@ def fit_heterogeneity(
     outcome: int,
     att: Estimate,
     support: ci_dml.Support,
+    correction: float,
 ) -> Steps[Heterogeneity]:
     constant = CustomerModel(
         comparison=fits.comparison,
@@ -55,7 +56,7 @@ def fit_heterogeneity(
         if basis is None:
             found.summary = {"explanation": "No feature varies, so there are no clusters."}
         elif att.n_treated >= TAKERS_PER_CLUSTER * wanted:
-            found = (yield from _by_clusters(constant, basis, wanted, support)) or found
+            found = (yield from _by_clusters(constant, basis, wanted, support, correction)) or found
     elif fits.scores and att.n_treated >= ranking.GROUPS * 6:
         found = yield from _by_score(constant, study.repeats, att)
     distribution = yield from _distribution(found.model)
@@ -85,7 +86,11 @@ def _by_score(constant: CustomerModel, repeats: int, att: Estimate) -> Steps[Het
 
 
 def _by_clusters(
-    constant: CustomerModel, basis: ClusterBasis, wanted: int, support: ci_dml.Support
+    constant: CustomerModel,
+    basis: ClusterBasis,
+    wanted: int,
+    support: ci_dml.Support,
+    correction: float,
 ) -> Steps[Heterogeneity | None]:
     regressions = yield from gather(
         {k: ci_dml.regress(support, partial(Rows.closeness, clusters=k)) for k in basis.centres}
@@ -96,7 +101,9 @@ def _by_clusters(
                 "kind": "clusters",
                 "clusters": k,
                 "projections": [
-                    Projection(coefficients=fit.coefficients, covariance=fit.covariance)
+                    Projection(
+                        coefficients=fit.coefficients + correction, covariance=fit.covariance
+                    )
                 ],
             }
         )

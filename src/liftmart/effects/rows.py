@@ -1,17 +1,20 @@
 """One comparison's customers in one block, with their predictions: what estimators look at."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import logit
 
 from liftmart.arrays import Array
+from liftmart.effects.adjustment import Adjustment, Matching
 from liftmart.learning.design import OutcomeScale
 from liftmart.learning.targets import Stage, Target
 from liftmart.passes.block import ABSENT, TAKER, Block
 from liftmart.passes.study import Study
 
 DOUBLY_ROBUST_ALPHA = 0.01
+MAX_TILT = 100
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,13 @@ class Rows:
     comparison: int
     outcome: int = 0
     subset: Array | None = None  # positions among the comparison's members
+    adjustment: Adjustment = field(default_factory=Adjustment)
+
+    def of_outcome(self, outcome: int) -> "Rows":
+        return replace(self, outcome=outcome)
+
+    def adjusted(self, adjustment: Adjustment) -> "Rows":
+        return replace(self, adjustment=adjustment)
 
     def where(self, mask: Array) -> "Rows":
         if mask.all():
@@ -76,7 +86,34 @@ class Rows:
 
     @cached_property
     def residual(self) -> Array:
-        return np.asarray(self.y - self.predicted("control_outcome"))
+        residual = self.y - self.predicted("control_outcome")
+        if self.adjustment.is_paced:
+            gain = self._prediction(f"{self.comparison}/pace/{self.outcome}")
+            residual -= gain * self.scale.scale[self.outcome]
+        if tilt := self.adjustment.tilt:
+            residual -= tilt.slopes @ self.balanced + tilt.level
+        for matching, place in self.matched:
+            residual -= matching.levels[place]
+        return np.asarray(residual)
+
+    @cached_property
+    def balanced(self) -> Array:
+        """(columns, rows) what the tilt balances."""
+        tilt = self.adjustment.tilt
+        assert tilt is not None
+        m0 = self._prediction(Target(self.comparison, "control_outcome", self.outcome).label)
+        columns = [m0, *(self.take(self.block.arrays[name]) for name in tilt.anchors)]
+        if tilt.with_log_odds:
+            columns.append(logit(np.clip(self.propensity, 1e-6, 1 - 1e-6)))
+        return np.array(columns)
+
+    def code(self, name: str) -> Array:
+        return self.take(self.block.arrays[f"code/{name}"])
+
+    @cached_property
+    def matched(self) -> list[tuple[Matching, Array]]:
+        """Each matching, with each customer's place in it."""
+        return [(m, m.place(self.code(m.code))) for m in self.adjustment.matchings]
 
     @cached_property
     def scores(self) -> Array:
@@ -92,7 +129,10 @@ class Rows:
         """A low propensity does the ATT no harm, so only the ATE is trimmed at both ends."""
         alpha = self.study.keys.trimming.alpha or DOUBLY_ROBUST_ALPHA
         low = alpha if self.study.keys.estimand == "ATE" else 0.0
-        return np.asarray((self.propensity >= low) & (self.propensity <= 1 - alpha))
+        inside = (self.propensity >= low) & (self.propensity <= 1 - alpha)
+        for unmatched in self.adjustment.unmatched:
+            inside &= ~np.isin(self.code(unmatched.code), unmatched.keys)
+        return np.asarray(inside)
 
     @cached_property
     def kept(self) -> "Rows":
@@ -105,7 +145,17 @@ class Rows:
     @cached_property
     def odds_weight(self) -> Array:
         """What makes the controls resemble the takers; 0 for a taker."""
-        return np.asarray((1 - self.took) * self.propensity / (1 - self.propensity))
+        if self.adjustment.is_paced:
+            odds = (1 - self.took) * self._prediction(f"{self.comparison}/pace")
+        else:
+            odds = (1 - self.took) * self.propensity / (1 - self.propensity)
+        if tilt := self.adjustment.tilt:
+            odds *= np.exp(
+                np.clip(tilt.rates @ self.balanced + tilt.log_factor, -MAX_TILT, MAX_TILT)
+            )
+        for matching, place in self.matched:
+            odds *= matching.factors[place]
+        return np.asarray(odds)
 
     @cached_property
     def arm_weights(self) -> tuple[Array, Array]:

@@ -38,14 +38,15 @@ def sensitivity(found: Estimate) -> Steps[list[Row]]:
     size = found.n_treated + found.n_control
     share = found.n_treated / size
 
-    def sums(everyone: Rows) -> tuple[Array, Array, Array]:
+    def sums(everyone: Rows) -> tuple[Array, Array, Array, int]:
         terms = doubly_robust_terms(everyone)
         elements = _elements(terms.rows, found.value, share).sum(axis=1)
-        return elements, terms.weights.sum(axis=1), np.vecdot(terms.weights, terms.values)
+        weighted, is_tilted = np.vecdot(terms.weights, terms.values), bool(everyone.adjustment.tilt)
+        return elements, terms.weights.sum(axis=1), weighted, is_tilted
 
-    elements, totals, weighted = yield sums
+    elements, totals, weighted, is_tilted = yield sums
     means = elements / size
-    chosen = 1 if means[1] > 0 else 2
+    chosen = 1 if means[1] > 0 and not is_tilted else 2  # tilted weights are no longer the odds
     reach = np.sqrt(means[0] * means[chosen])
     if not reach > 0:
         return []

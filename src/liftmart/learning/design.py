@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from liftmart.arrays import Array, Stored, StoredArray
+from liftmart.learning.codes import find_codes
+from liftmart.learning.suspects import Suspect, find_suspects, missing_code
 from liftmart.passes.block import Block, uniform
 from liftmart.passes.steps import Span, Steps
-from liftmart.passes.study import Study
+from liftmart.passes.study import Code, Study
 
 PROFILE_CELLS = 4_000_000
 CHUNK_ROWS = 4096  # keeps a chunk's intermediate arrays in the processor's cache
@@ -26,6 +28,7 @@ class Design(Stored):
     log_unit: StoredArray  # (logged,)
     centre: StoredArray  # (columns,), without the constant
     scale: StoredArray
+    hidden: list[int] = []  # features of codes, which no model may use
 
     @property
     def width(self) -> int:
@@ -45,7 +48,7 @@ class Design(Stored):
 
     def usable(self, n_visible: int, logs: bool) -> Array:
         """(width,) the columns open to a model that sees the first `n_visible` features."""
-        allowed = self.source < n_visible
+        allowed = (self.source < n_visible) & ~np.isin(self.source, self.hidden)
         if not logs:
             allowed[len(self.plain) : len(self.plain) + len(self.logged)] = False
         return np.concatenate([[True], allowed])
@@ -96,6 +99,7 @@ class OutcomeScale(Stored):
     scale: StoredArray
     low: StoredArray  # the range of the training targets, in these units
     high: StoredArray
+    rates: list[int] = []  # the outcomes that are always 0 or 1, which stay as they are
 
     def target(self, y: Array) -> Array:
         """(outcomes, rows) what models learn from: one giant customer must not bend them."""
@@ -107,6 +111,9 @@ class Profile(Stored):
     design: Design
     outcomes: OutcomeScale
     arm_sizes: StoredArray  # (comparisons, 2): controls, takers
+    codes: list[Code] = []
+    suspects: dict[int, list[Suspect]] = {}  # by outcome
+    missing_codes: dict[int, float] = {}
 
 
 def profile(study: Study) -> Steps[tuple[Profile, Array]]:
@@ -116,27 +123,52 @@ def profile(study: Study) -> Steps[tuple[Profile, Array]]:
 
     def describe(block: Block) -> dict[str, Any]:
         rank = uniform(block.key, 2)
+        keys = np.array(
+            [block.key, block.group, *(block.arrays[f"code/{c.name}"] for c in study.codes)]
+        )
         return {
             "x": Span.of(block.x),
             "y": Span.of(block.y),
             "missing": np.isnan(block.x).sum(axis=1),
             "arms": block.arm_sizes(),
-            "sample": [(block.number, block.x[:, rank < rate], block.y[:, rank < outcome_rate])],
+            "amounts": ((block.y != 0) & (block.y != 1) & ~np.isnan(block.y)).sum(axis=1),
+            "sample": [(block.number, *(a[:, rank < rate] for a in (block.x, block.y, keys)))],
+            "outcomes": [(block.number, block.y[:, rank < outcome_rate])],
         }
 
     seen = yield describe
-    _, xs, ys = zip(*sorted(seen["sample"], key=lambda piece: piece[0]), strict=True)
-    rough = _rough_design(study, np.concatenate(xs, axis=1), seen["x"], seen["missing"])
+    (x, y, keys), (more_y,) = _in_order(seen["sample"]), _in_order(seen["outcomes"])
+    rough = _rough_design(study, x, seen["x"], seen["missing"])
     gram = yield rough.gram
     gram /= max(gram[0, 0], 1)
     mean = gram[0, 1:]
     covariance = gram[1:, 1:] - np.outer(mean, mean)
     spread = np.sqrt(np.maximum(np.diag(covariance), 1e-12))
     exact = {"centre": rough.centre + mean * rough.scale, "scale": rough.scale * spread}
-    design = rough.model_copy(update={k: v.astype(np.float32) for k, v in exact.items()})
-    outcomes = _outcome_scale(np.concatenate(ys, axis=1), seen["y"])
-    result = Profile(design=design, outcomes=outcomes, arm_sizes=seen["arms"])
+    codes = find_codes(study, x, y, keys)
+    hidden = [j for c in codes if c.is_hidden for j in range(c.first, c.first + c.width)]
+    update: dict[str, Any] = {k: v.astype(np.float32) for k, v in exact.items()}
+    design = rough.model_copy(update=update | {"hidden": hidden})
+    odd = {
+        k: missing_code(more_y[k], seen["y"].low[k], seen["y"].high[k])
+        for k, outcome in enumerate(study.outcomes)
+        if outcome.may_hold_codes
+    }
+    result = Profile(
+        design=design,
+        outcomes=_outcome_scale(more_y, seen["y"], seen["amounts"] == 0),
+        arm_sizes=seen["arms"],
+        codes=codes,
+        suspects=find_suspects(study, x, y),
+        missing_codes={k: value for k, value in odd.items() if value is not None},
+    )
     return result, covariance / np.outer(spread, spread)
+
+
+def _in_order(pieces: list[tuple[Any, ...]]) -> list[Array]:
+    """The arrays of numbered pieces, end to end."""
+    _, *arrays = zip(*sorted(pieces, key=lambda piece: piece[0]), strict=True)
+    return [np.concatenate(parts, axis=1) for parts in arrays]
 
 
 def _rough_design(study: Study, sample: Array, span: Span, missing: Array) -> Design:
@@ -175,9 +207,12 @@ def _is_heavy_tailed(values: Array) -> bool:
     )
 
 
-def _outcome_scale(sample: Array, span: Span) -> OutcomeScale:
-    rows = []
-    for values, low, high in zip(sample, span.low, span.high, strict=True):
+def _outcome_scale(sample: Array, span: Span, is_rate: Array) -> OutcomeScale:
+    rows, is_rate = [], is_rate & (span.high > span.low)
+    for values, low, high, is_one in zip(sample, span.low, span.high, is_rate, strict=True):
+        if is_one:
+            rows.append((0.0, 1.0, 0.0, 1.0))
+            continue
         if not high > low:
             rows.append((low if np.isfinite(low) else 0.0, 1.0, 0.0, 0.0))
             continue
@@ -192,4 +227,5 @@ def _outcome_scale(sample: Array, span: Span) -> OutcomeScale:
         )
         rows.append((centre, scale, *bounds))
     centre, scale, low, high = np.array(rows, float).T
-    return OutcomeScale(centre=centre, scale=scale, low=low, high=high)
+    rates = np.flatnonzero(is_rate).tolist()
+    return OutcomeScale(centre=centre, scale=scale, low=low, high=high, rates=rates)

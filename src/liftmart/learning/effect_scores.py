@@ -6,6 +6,7 @@ The residuals use that training set's own m0, so a customer's score owes nothing
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from liftmart.arrays import Array
 from liftmart.learning import boosting
@@ -89,6 +90,8 @@ class _ScoreLearner:
         m0 = baseline
         if self.spark_ml:
             m0 = refined(control_fit.refinements[split], x, z, linear, self.spark_ml)
+        if target.is_rate:
+            baseline = m0 = expit(baseline)
         residual = self.profile.outcomes.target(sample.y)[target.outcome, train] - m0
         columns = np.flatnonzero(design.usable(len(x), logs=True))[1:]
         stretch = BASELINE_WEIGHT / max(baseline.std(), 0.1 * residual.std(), 1e-6)

@@ -6,6 +6,7 @@ from liftmart.learning.effect_scores import with_scores
 from liftmart.learning.linear import fit_linear
 from liftmart.learning.models import ComparisonFits, Fits, SharedFits, SparkMl
 from liftmart.learning.refining import refine_all
+from liftmart.learning.second_look import with_second_look
 from liftmart.learning.targets import Target, has_enough_rows, targets_of
 from liftmart.passes.steps import Blocks, Progress, run
 from liftmart.passes.study import Study
@@ -18,7 +19,7 @@ def fit(blocks: Blocks, study: Study, progress: Progress, spark_ml: SparkMl | No
         target
         for comparison, sizes in enumerate(profile.arm_sizes)
         if has_enough_rows(sizes)
-        for target in targets_of(study, comparison)
+        for target in targets_of(study, comparison, profile.outcomes.rates)
     ]
     stand_ins = _stand_ins(study, profile, targets)
     distinct = list(dict.fromkeys(stand_ins.values()))
@@ -30,6 +31,7 @@ def fit(blocks: Blocks, study: Study, progress: Progress, spark_ml: SparkMl | No
         ComparisonFits(comparison=c, targets=[fit for fit in refined if fit.target.comparison == c])
         for c in dict.fromkeys(target.comparison for target in targets)
     ]
+    comparisons = with_second_look(blocks, study, SharedFits(profile=profile), comparisons)
     progress("learning who gains most")
     clusters = None
     if any(study.heterogeneity(fit.comparison) == "pca_kmeans" for fit in comparisons):

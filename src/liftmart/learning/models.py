@@ -10,9 +10,12 @@ from pydantic import Field
 from scipy.special import logit
 
 from liftmart.arrays import Array, Stored, StoredArray
+from liftmart.learning.anchors import Anchor
 from liftmart.learning.boosting import Trees
 from liftmart.learning.design import Profile
 from liftmart.learning.linear import LinearFit
+from liftmart.learning.pace import Pace
+from liftmart.learning.suspects import Reading
 from liftmart.learning.targets import Target
 
 SUREST = 1e-6  # an outside learner's probabilities of exactly 0 or 1 are kept this far inside
@@ -96,13 +99,22 @@ class ScoreFit(Stored):
     trees: list[Trees | None]
 
 
+class SecondLook(Stored):
+    """Anchors and readings are by outcome."""
+
+    anchors: dict[int, list[Anchor]] = {}
+    pace: Pace | None = None
+    readings: dict[int, Reading] = {}
+
+
 class ComparisonFits(Stored):
     comparison: int
     targets: list[TargetFit]
     scores: list[ScoreFit] = []
+    second_look: SecondLook = SecondLook()
 
     def of(self, stage: str, outcome: int = 0) -> TargetFit:
-        return next(fit for fit in self.targets if fit.target[1:] == (stage, outcome))
+        return next(fit for fit in self.targets if fit.target[1:3] == (stage, outcome))
 
 
 class ClusterBasis(Stored):

@@ -8,10 +8,14 @@ import numpy as np
 from scipy.special import expit
 
 from liftmart.arrays import Array
+from liftmart.learning import anchors
 from liftmart.learning.boosting import Trees
 from liftmart.learning.clusters import closeness
+from liftmart.learning.codes import code_keys
 from liftmart.learning.effect_scores import score
 from liftmart.learning.models import ComparisonFits, Fits, SklearnModel, SparkModel, refined
+from liftmart.learning.pace import Days
+from liftmart.learning.targets import Target
 from liftmart.passes.block import ABSENT, Block, held_out
 from liftmart.passes.study import FOLDS, Study
 
@@ -33,6 +37,13 @@ def predict(block: Block, study: Study, fits: Fits) -> dict[str, Array]:
         arrays = {
             f"closeness/{k}": closeness(points, centres) for k, centres in basis.centres.items()
         }
+    packed = [code.name for code in study.codes]
+    for code in fits.shared.profile.codes:
+        if code.name not in packed:
+            arrays[f"code/{code.name}"] = code_keys(block.x[code.first])
+    chosen = (a for fit in fits.comparisons for a in fit.second_look.anchors.values())
+    for first, second in sorted({anchor for of_outcome in chosen for anchor in of_outcome}):
+        arrays[anchors.label((first, second))] = z[first] * z[second]
     for first in range(0, len(fits.comparisons), BATCH_COMPARISONS):
         batch = fits.comparisons[first : first + BATCH_COMPARISONS]
         weights = [_linear_weights(fit) for fit in batch]
@@ -59,7 +70,7 @@ def _predict_comparison(
     members = block.arm[fit.comparison] != ABSENT
     linear = np.compress(members, index, axis=2)
     final, in_spark = linear.copy(), {}
-    positions = {target_fit.target[1:]: i for i, target_fit in enumerate(fit.targets)}
+    positions = {target_fit.target[1:3]: i for i, target_fit in enumerate(fit.targets)}
     for split in range(study.n_splits):
         models = [target_fit.refinements[split] for target_fit in fit.targets]
         if not (any(models) or fit.scores):
@@ -77,6 +88,8 @@ def _predict_comparison(
                 in_spark[i, split] = None if raw is None else model.finish(raw)
         for i, score_fit in enumerate(fit.scores, start=len(models)):
             baseline = final[positions["control_outcome", score_fit.outcome], repeat, rows]
+            if fit.of("control_outcome", score_fit.outcome).target.is_rate:
+                baseline = expit(baseline)
             final[i, repeat, rows] = score(score_fit, split, x, linear[i, repeat, rows], baseline)
     # Scores rest on the linear m0 when Spark ML fits the outcome, so these go in only now.
     for (i, split), values in in_spark.items():
@@ -87,13 +100,32 @@ def _predict_comparison(
     outcomes = fits.shared.profile.outcomes
     for i, target_fit in enumerate(fit.targets):
         target = target_fit.target
-        if target.classifies:
-            arrays[target.label] = expit(final[i]).mean(axis=0)
-            if target.family(study) == "auto" and any(target_fit.refinements):
-                arrays[f"{target.label}/linear"] = expit(linear[i]).mean(axis=0)
-        else:
-            bounds = outcomes.low[target.outcome], outcomes.high[target.outcome]
-            arrays[target.label] = np.clip(final[i], *bounds).mean(axis=0, dtype=np.float32)
+        bounds = outcomes.low[target.outcome], outcomes.high[target.outcome]
+        indexes = {target.label: final[i]}
+        if target.is_propensity and target.family(study) == "auto" and any(target_fit.refinements):
+            indexes[f"{target.label}/linear"] = linear[i]
+        for label, by_repeat in indexes.items():
+            values = expit(by_repeat) if target.classifies else np.clip(by_repeat, *bounds)
+            arrays[label] = values.mean(axis=0, dtype=np.float32)
     for i, score_fit in enumerate(fit.scores, start=len(fit.targets)):
         arrays[f"{fit.comparison}/score/{score_fit.outcome}"] = final[i]
+    if pace := fit.second_look.pace:
+        propensity = arrays[Target(fit.comparison, "propensity").label]
+        odds, gains = pace.apply(window_days(block, study, fit.comparison, propensity))
+        arrays[f"{fit.comparison}/pace"] = odds
+        arrays |= {f"{fit.comparison}/pace/{outcome}": gain for outcome, gain in gains.items()}
     return arrays
+
+
+def window_days(block: Block, study: Study, comparison: int, propensity: Array) -> Days:
+    """The action windows of the comparison's members."""
+    members = block.arm[comparison] != ABSENT
+    past = block.x[[study.features.index(name) for name in study.anchors]][:, members]
+    past = np.log1p(np.maximum(np.nan_to_num(past), 0))
+    expected_acts = -np.log1p(-np.clip(propensity, 1e-6, 0.999))
+    activity, acted = (
+        np.compress(members, block.arrays[name], axis=-1)
+        for name in study.window_arrays(comparison)
+    )
+    is_purchase = study.comparisons[comparison].pacing == "purchase"
+    return Days(activity, acted, np.vstack([np.log(expected_acts), past]), is_purchase)

@@ -71,10 +71,13 @@ class Refiner:
         """The model of one split, and its mean held-out loss where a grid needs that."""
         target, split = job.target, job.split
         x = sample.x[: self.study.n_visible(target.comparison)]
+        if hidden := self.profile.design.hidden:
+            x = x.copy()
+            x[hidden] = 0
         z = sample.expanded(self.profile.design.expand)
         index = self.coefficients[target][split] @ z
         values = target.values(sample.took, self.profile.outcomes.target(sample.y))
-        shift = sample.log_odds_shift if target.classifies else 0.0
+        shift = sample.log_odds_shift if target.is_propensity else 0.0
         rows = learning_rows(sample, target)
         train, test = rows & ~sample.held_out[split], rows & sample.held_out[split]
         if target.family(self.study) == "auto":

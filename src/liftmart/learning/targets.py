@@ -20,10 +20,15 @@ class Target(NamedTuple):
     comparison: int
     stage: Stage
     outcome: int = 0
+    is_rate: bool = False  # the outcome is 0 or 1, and the model gives its log odds
+
+    @property
+    def is_propensity(self) -> bool:
+        return self.stage == "propensity"
 
     @property
     def classifies(self) -> bool:
-        return self.stage == "propensity"
+        return self.is_propensity or self.is_rate
 
     @property
     def label(self) -> str:
@@ -36,10 +41,11 @@ class Target(NamedTuple):
         return np.asarray(arm == (CONTROL if self.stage == "control_outcome" else TAKER))
 
     def values(self, arm: Array, scaled_y: Array) -> Array:
-        return np.asarray(arm == TAKER if self.classifies else scaled_y[self.outcome], np.float32)
+        values = arm == TAKER if self.is_propensity else scaled_y[self.outcome]
+        return np.asarray(values, np.float32)
 
     def learner(self, study: Study) -> LearnerStage:
-        return study.keys.learner(self.classifies)
+        return study.keys.learner(self.is_propensity)
 
     def family(self, study: Study) -> Family:
         learner = self.learner(study)
@@ -55,12 +61,18 @@ def usable_outcomes(study: Study, comparison: int) -> list[int]:
     return [outcome for outcome in outcomes if not study.outcomes[outcome].unavailable]
 
 
-def targets_of(study: Study, comparison: int) -> list[Target]:
+def targets_of(study: Study, comparison: int, rates: list[int]) -> list[Target]:
+    """`rates` are the outcomes that are 0 or 1."""
+    rates = rates if study.keys.learner(False).algorithm == "auto" else []
     outcomes = usable_outcomes(study, comparison)
     stages: list[Stage] = ["control_outcome"]
     if study.comparisons[comparison].headline:
         stages.append("pooled_outcome")
     if study.keys.estimand == "ATE":
         stages.append("taker_outcome")
-    targets = [Target(comparison, stage, outcome) for stage in stages for outcome in outcomes]
+    targets = [
+        Target(comparison, stage, outcome, outcome in rates and stage != "pooled_outcome")
+        for stage in stages
+        for outcome in outcomes
+    ]
     return [Target(comparison, "propensity"), *targets] if outcomes else []

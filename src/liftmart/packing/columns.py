@@ -49,16 +49,23 @@ class Table:
     def is_whole(self, name: str) -> bool:
         return isinstance(self.types[name], T.IntegralType | T.BooleanType)
 
-    def number(self, name: str) -> Column:
-        """A double. Dates and times count days since 1970, whatever the session's time zone."""
+    def days(self, name: str) -> Column:
+        """Days since 1970 of a date or time, or of text that is one, whatever the time zone."""
         value, kind = column(name), self.types[name]
         if isinstance(kind, T.DateType):
             return F.unix_date(value).cast("double")
         if isinstance(kind, T.TimestampType):
             return F.unix_micros(value) / 86_400e6
-        if isinstance(kind, T.TimestampNTZType):
-            return F.unix_date(value.cast("date")) + F.hour(value) / 24 + F.minute(value) / 1440
-        return value.try_cast("double")
+        if self.is_text(name):
+            value = F.when(value.like("%-%-%"), value.try_cast("timestamp_ntz"))
+        return F.unix_date(value.cast("date")) + F.hour(value) / 24 + F.minute(value) / 1440
+
+    def number(self, name: str) -> Column:
+        """A double; for a date or time, its days."""
+        if self.is_time(name):
+            return self.days(name)
+        value = column(name).try_cast("double")
+        return F.coalesce(value, self.days(name)) if self.is_text(name) else value
 
     def finite(self, name: str) -> Column:
         """The number, or null where it is NaN or infinite."""
@@ -89,6 +96,16 @@ class Table:
     def id_text(self, name: str) -> Column:
         """As the staging models spell a customer_id."""
         return F.regexp_replace(self.own_text(name), "^([0-9]+)[.]0+$", "$1")
+
+    def without(self, codes: dict[str, list[float | str]]) -> "Table":
+        """The table with these values of each column as null."""
+        frame = self.frame
+        for name, values in codes.items():
+            numbers = [value for value in values if not isinstance(value, str)]
+            words = [value for value in values if isinstance(value, str)]
+            is_code = self.number(name).isin(numbers) | self.own_text(name).isin(words)
+            frame = frame.withColumn(name, F.when(is_code, None).otherwise(column(name)))
+        return Table(frame) if codes else self
 
     def content_hash(self) -> Column:
         """A hash of the whole row. Hashing skips nulls, so each column also says if it is one."""

@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from liftmart.arrays import Array
+from liftmart.learning.codes import code_keys
 from liftmart.packing.layout import MISSING, OTHER, Layout
-from liftmart.passes.block import ABSENT, CONTROL, TAKER, Block
+from liftmart.passes.block import ABSENT, CONTROL, LEAD_DAYS, TAKER, Block
 
 
 def _numbers(values: pa.Array) -> Array:
@@ -46,7 +47,41 @@ def encode(columns: dict[str, pa.Array], layout: Layout) -> dict[str, Array]:
         "y": y,
         "arm": _arms(columns, layout, y),
         "segment": segment,
+        **_codes(columns, layout),
+        **(_window(columns, layout, rows) if layout.window_days else {}),
     }
+
+
+def _codes(columns: dict[str, pa.Array], layout: Layout) -> dict[str, Array]:
+    return {
+        f"code/{code.name}": code_keys(_numbers(columns[f"number{code.first}"]).astype(float))
+        if code.is_number
+        else _numbers(columns[f"code{j}"]).view(np.uint64)
+        for j, code in enumerate(layout.study.codes)
+    }
+
+
+def _window(columns: dict[str, pa.Array], layout: Layout, rows: int) -> dict[str, Array]:
+    """Each day's lines and spend, and when each action was taken. New customers have neither."""
+    activity = np.zeros((2, layout.activity_steps, rows), np.float32)
+    acted = np.zeros((1 + max(action for action, _ in layout.arms), 2, rows), np.int16)
+    acted[:, 0] = -1
+
+    def flat(name: str) -> Array:
+        return _numbers(pc.list_flatten(columns[name]))
+
+    if "taken" in columns:
+        row, step = (
+            _flatten(columns["sales_days_in"])[0],
+            flat("sales_days_in") // layout.days_per_step,
+        )
+        for measure, name in zip(activity, ("sales_n_lines", "sales_spend"), strict=True):
+            np.add.at(measure, (LEAD_DAYS + step, row), flat(name).astype(np.float32))
+        row, action = _flatten(columns["taken"])[0], flat("taken")
+        acted[action, 0, row] = flat("acted_on") // layout.days_per_step
+        acted[action, 1, row] = np.minimum(flat("own_lines"), 2**15 - 1)
+    paced = [i for i, comparison in enumerate(layout.study.comparisons) if comparison.pacing]
+    return {"activity": activity} | {f"acted/{i}": acted[layout.arms[i][0]] for i in paced}
 
 
 def _features(columns: dict[str, pa.Array], layout: Layout, rows: int) -> Array:
@@ -89,7 +124,7 @@ def _arms(columns: dict[str, pa.Array], layout: Layout, y: Array) -> Array:
     arm = np.full((len(comparisons), rows), ABSENT, np.int8)
     for i, (comparison, (source, code)) in enumerate(zip(comparisons, layout.arms, strict=True)):
         usable = ~np.isnan(y[comparison.outcomes[0]])
-        if comparison.uses_window:
+        if comparison.population == "active":
             usable &= _numbers(columns["is_active"])
         arm[i, usable & (codes[source] == 0)] = CONTROL
         arm[i, usable & (codes[source] == code)] = TAKER

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Literal
 
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
@@ -10,14 +11,17 @@ from liftmart.errors import SpecError
 from liftmart.limits import MAX_ACTIONS, MAX_FEATURES, MAX_SEGMENTS, MIN_DESCRIBED_CUSTOMERS
 from liftmart.packing import survey
 from liftmart.packing.columns import Table
-from liftmart.packing.event_outcomes import event_outcome, outcome_names
+from liftmart.packing.event_outcomes import Logs, outcome_names
 from liftmart.packing.layout import Layout
 from liftmart.packing.segments import segment_columns
+from liftmart.packing.table_roles import is_named
 from liftmart.passes.study import Comparison, Study
 from liftmart.spec.analyses import EventSpec
+from liftmart.text import ATTRIBUTE, plain_name
 
-ATTRIBUTE = "attribute:"
 WINDOW_COUNTS = ["window_orders", "window_lines"]
+PAST_ACTIVITY = ["spend_lookback", "orders_lookback", "lines_lookback", "orders_30d"]
+ARMS = ["is_active", "taken", "ineligible", "acted_on", "own_lines", "sales"]
 MAX_CATEGORY_FEATURES = 2_000
 MIN_LATER_DATES = 10  # fewer are slips
 
@@ -58,12 +62,12 @@ class EventTables:
         joined = self.cohort.join(self.features, "customer_id").join(
             self.outcomes, "customer_id", "left"
         )
-        kept = ["customer_id", "is_active", "taken", "ineligible", "features", *WINDOW_COUNTS]
+        kept = ["customer_id", "features", *ARMS, *WINDOW_COUNTS]
         return self._with_predicted(joined.select(*kept, *outcomes, *self._attributes()))
 
 
-def event_layout(tables: EventTables, actions: list[Row], window: Row, days: list[Row]) -> Layout:
-    spec, table = tables.spec, tables.attributes()
+def event_layout(tables: EventTables, actions: list[Row], logs: Logs) -> Layout:
+    spec, table, window = tables.spec, tables.attributes(), logs.window
     if not actions:
         raise SpecError(
             'actions: no value has as many takers as "*" asks for. Lower min_customers.'
@@ -81,18 +85,11 @@ def event_layout(tables: EventTables, actions: list[Row], window: Row, days: lis
     if cluster:
         survey.check_cluster_sizes(table, cluster, n_rows)
     names = [name for name in table.types if name not in ("customer_id", cluster)]
-    later = [] if tables.attributes_are_dated else _dated_later(table, names, window["as_of"])
+    undated = _undated(tables)
+    later = _dated_later(table, [name for name in names if name in undated], window["as_of"])
     names = [name for name in names if name not in later]
-    numbers = survey.number_columns(table, [name for name in names if table.is_number(name)])
-    texts, doubts = survey.text_columns(
-        table, [name for name in names if table.is_text(name)], n_rows
-    )
-    doubts += [
-        f"The column {name.removeprefix(ATTRIBUTE)!r} of customers has dates from as_of on, so it"
-        " is not adjusted for. List it in exclude_features, with any that can follow the action."
-        for name in later
-    ]
-    dense = survey.feature_names(numbers, texts)
+    features = survey.survey_features(table, names, n_rows)
+    dense = features.names
     sparse = _sparse_keys(tables.features, MAX_FEATURES - len(dense) - len(WINDOW_COUNTS))
     survey.check_feature_count(len(dense) + len(sparse) + len(WINDOW_COUNTS))
     is_placebo = window["period"] == "placebo"
@@ -105,26 +102,24 @@ def event_layout(tables: EventTables, actions: list[Row], window: Row, days: lis
     segments = segment_columns(table, [] if is_placebo else chosen, n_rows, bool(spec.segments))
 
     outcomes = [
-        event_outcome(name, horizon, window, days, n_rows)
-        for name, horizon in outcome_names(spec).items()
+        logs.outcome(name, horizon, n_rows) for name, horizon in outcome_names(spec).items()
     ]
-    comparisons, arms = [], []
+    comparisons: list[Comparison] = []
+    arms: list[tuple[int, int]] = []
     for action in actions:
-        populations = [
-            action["comparison"],
-            *(["all"] if action["comparison"] == "active" and not is_placebo else []),
-        ]
-        for position, population in enumerate(populations):
-            arms.append((action["action_number"], 1))
-            comparisons.append(
-                Comparison(
-                    action=action["action"],
-                    outcomes=list(range(len(outcomes))),
-                    population=population,
-                    headline=position == 0,
-                    doubts=doubts,
-                )
-            )
+        headline = Comparison(
+            action=action["action"],
+            outcomes=list(range(len(outcomes))),
+            population=action["comparison"],
+            pacing=None if is_placebo else _pacing(action),
+            is_default=action["is_default"],
+            faults=[] if is_placebo else logs.faults_of_action(action, n_rows),
+        )
+        comparisons.append(headline)
+        if headline.population == "active" and not is_placebo:
+            beside = {"population": "all", "headline": False, "pacing": None}
+            comparisons.append(headline.model_copy(update=beside))
+        arms += [(action["action_number"], 1)] * (len(comparisons) - len(arms))
     study = Study(
         keys=spec.model_keys().model_copy(update={"cluster_column": cluster}),
         n_rows=n_rows,
@@ -136,12 +131,22 @@ def event_layout(tables: EventTables, actions: list[Row], window: Row, days: lis
         ],
         n_window_features=len(WINDOW_COUNTS),
         is_placebo=is_placebo,
+        n_numbers=len(features.numbers),
+        codes=features.codes(spec.is_auto),
+        anchors=[name for name in PAST_ACTIVITY if name in sparse],
+        unsettled=[
+            column._replace(name=plain_name(column.name), is_undated=True)
+            for column in features.columns
+            if column.name in undated
+        ],
     )
     return Layout(
         study=study,
         id_column="customer_id",
-        numbers=numbers,
-        texts=texts,
+        numbers=features.numbers,
+        texts=features.texts,
+        unused=[*later, *features.unused],
+        window_days=spec.action_window_days * any(c.pacing for c in comparisons),
         sparse=list(sparse),
         window=WINDOW_COUNTS,
         segments=[column for column, _ in segments],
@@ -149,11 +154,26 @@ def event_layout(tables: EventTables, actions: list[Row], window: Row, days: lis
     )
 
 
+def _pacing(action: Row) -> Literal["event", "purchase"] | None:
+    """An event for which the spec names a comparison gets just that."""
+    if action["is_purchase"]:
+        return "purchase" if action["comparison"] == "active" else None
+    return "event" if action["is_default"] else None
+
+
+def _undated(tables: EventTables) -> set[str]:
+    """The columns of customers that neither a valid_from nor the spec places before as_of."""
+    if tables.attributes_are_dated:
+        return set()
+    own = [name for name in tables.attribute_types if not is_named(name, tables.spec.features)]
+    return {ATTRIBUTE + name for name in own}
+
+
 def _dated_later(table: Table, names: list[str], as_of: date) -> list[str]:
     """Columns such as the day of the last order, or of joining, which give the future away."""
-    times = [name for name in names if table.is_time(name)]
+    times = [name for name in names if table.is_time(name) or table.is_text(name)]
     first_day = (as_of - date(1970, 1, 1)).days
-    found = survey.aggregate(table, [F.count_if(table.number(name) >= first_day) for name in times])
+    found = survey.aggregate(table, [F.count_if(table.days(name) >= first_day) for name in times])
     return [name for name, count in zip(times, found, strict=True) if count >= MIN_LATER_DATES]
 
 

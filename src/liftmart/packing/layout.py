@@ -1,16 +1,21 @@
 """How the columns of a table become the arrays of a block."""
 
 from liftmart.arrays import Stored
+from liftmart.passes.block import LEAD_DAYS
 from liftmart.passes.study import Study
 
 OTHER, MISSING = "(other)", "(missing)"
 BLOCK_CELLS = 4_000_000
 MAX_BLOCK_ROWS = 50_000
+MAX_WINDOW_STEPS = 366
 
 
 class NumberColumn(Stored):
     name: str
     anchor: float = 0.0  # subtracted first, so that float32 keeps a small spread far from zero
+    is_text: bool = False  # digits or dates that are stored as text
+    is_long: bool = False  # whole, with more digits than float32 holds
+    is_constant: bool = False
 
 
 class TextColumn(Stored):
@@ -48,10 +53,27 @@ class Layout(Stored):
     arms: list[tuple[int, int]]  # by comparison: treatment and code, or action number and 1
     duplicate_ids: int = 0
     missing_values: dict[str, int] = {}  # in a table's id, treatment and outcome columns
+    missing_codes: dict[str, list[float | str]] = {}  # by column, the values that mean missing
+    unused: list[str] = []  # text columns with a value of its own in nearly every row, or just one
+    window_days: int = 0  # of the action window, where the blocks hold activity in it
+
+    @property
+    def days_per_step(self) -> int:
+        return -(-self.window_days // MAX_WINDOW_STEPS)
+
+    @property
+    def activity_steps(self) -> int:
+        return self.window_days and LEAD_DAYS + -(-self.window_days // self.days_per_step)
 
     @property
     def feature_columns(self) -> list[str]:
         return [number.name for number in self.numbers] + [text.name for text in self.texts]
+
+    @property
+    def adjusted_for(self) -> list[str]:
+        """The feature columns that can tell one customer from another."""
+        constant = {number.name for number in self.numbers if number.is_constant}
+        return [name for name in self.feature_columns if name not in constant]
 
     @property
     def has_bystanders(self) -> bool:
@@ -61,6 +83,6 @@ class Layout(Stored):
 
     @property
     def n_blocks(self) -> int:
-        width = len(self.study.features) + len(self.study.comparisons) + 1
+        width = len(self.study.features) + len(self.study.comparisons) + 2 * self.activity_steps + 1
         rows = min(MAX_BLOCK_ROWS, max(2_000, BLOCK_CELLS // width))
         return max(2, -(-self.study.n_rows // rows))

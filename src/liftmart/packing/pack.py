@@ -62,6 +62,9 @@ def select_columns(
     if direct:
         columns |= {"file": F.col("_metadata.file_path"), "position": F.col("_metadata.row_index")}
     columns |= {f"text{j}": table.text(text.name) for j, text in enumerate(layout.texts)}
+    for j, code in enumerate(study.codes):
+        if not code.is_number:
+            columns[f"code{j}"] = F.xxhash64(table.text(code.name))
     columns |= {f"window{j}": table.number(name) for j, name in enumerate(layout.window)}
     for k, outcome in enumerate(study.outcomes):
         columns[f"y{k}"] = F.lit(0.0) if for_scoring else table.outcome(outcome.name)
@@ -83,6 +86,11 @@ def select_columns(
                 columns[f"treatment{j}"] = _treatment(table, treatment)
     elif not for_scoring:
         columns |= {name: F.col(name) for name in ("is_active", "taken", "ineligible")}
+        if layout.window_days:
+            columns |= {name: F.col(name) for name in ("acted_on", "own_lines")}
+            columns |= {
+                f"sales_{part}": F.col("sales")[part] for part in ("days_in", "n_lines", "spend")
+            }
     selected = table.frame.select([value.alias(name) for name, value in columns.items()])
     key = F.xxhash64("id")
     group = F.when(F.col("cluster").isNull(), key).otherwise(F.xxhash64(F.lit(0), "cluster"))
@@ -110,6 +118,9 @@ def _direct_columns(table: Table, layout: Layout, for_scoring: bool) -> dict[str
 
 def pack(table: Table, layout: Layout, for_scoring: bool = False) -> DataFrame:
     """One row per block. Rows are packed first and shuffled after, as a few large pieces."""
+    table = table.without(
+        {n: codes for n, codes in layout.missing_codes.items() if n in table.types}
+    )
     direct = _direct_columns(table, layout, for_scoring)
     rows = select_columns(table, layout, for_scoring, direct)
     if not layout.study.n_rows:
@@ -158,7 +169,7 @@ def _cut(pieces: Iterator[Piece], span: int, spool: Spool) -> Batches:
     for piece in chain(pieces, [None]):
         if piece is not None:
             buffer.append(piece)
-            size += piece["x"].nbytes + piece["arm"].nbytes + 100 * len(piece["key"])
+            size += sum(array.nbytes for array in piece.values()) + 60 * len(piece["key"])
         if size > (0 if piece is None else BUFFER_BYTES):
             arrays, buffer, size = join(buffer, ("block",)), [], 0
             parts, starts = np.unique(arrays["block"] // span, return_index=True)
@@ -182,5 +193,6 @@ def _assemble(spool: Spool, batches: Batches) -> Batches:
 
 def _block_row(number: int, arrays: dict[str, np.ndarray]) -> pa.RecordBatch:
     """The features lie apart, so that passes that don't need them don't read them."""
-    features = codec.to_bytes({"x": arrays.pop("x")})
+    apart = [name for name in arrays if name.partition("/")[0] in ("x", "activity", "acted")]
+    features = codec.to_bytes({name: arrays.pop(name) for name in apart})
     return codec.row(block=number, features=features, data=codec.to_bytes(arrays))

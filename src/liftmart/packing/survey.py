@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,20 @@ from pyspark.sql import Column, Window
 from pyspark.sql import functions as F
 
 from liftmart.errors import SpecError
+from liftmart.learning.codes import MIN_VALUES
 from liftmart.limits import MAX_CLUSTER_ROWS, MAX_FEATURES, MIN_DESCRIBED_CUSTOMERS
 from liftmart.packing.columns import Table
 from liftmart.packing.layout import MISSING, OTHER, NumberColumn, TextColumn
-from liftmart.text import ID_NAME, loosely, quoted
+from liftmart.passes.study import Code, SourceColumn
+from liftmart.text import ID_NAME, loosely, plain_name, quoted
 
 MAX_LEVELS = 300
 LEVELS_IN_ALL = 1_500
 MIN_LEVEL_ROWS = 5
-POOLED_CAUTION = 0.2
+MOSTLY_POOLED = 0.2
+NEARLY_UNIQUE = 0.95
+FLOAT32_WHOLE = 2**24
+MAX_LONG_CODES = 20
 FAR_FROM_ZERO = 1_000  # in ranges
 AGGREGATES_AT_ONCE = 32
 MAX_QUERIES = 32
@@ -34,7 +40,9 @@ PERSONAL = re.compile(
     "|contact|member|buyer|holder|billing))?name|.*(e?mail(address)?|street|phone(number)?"
     "|address(line)?[12]?)"
 )
-COUNT_OR_DATE = re.compile(r"-?[1-9][0-9]{0,8}|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
+NUMBER_OR_DATE = re.compile(
+    r"[-+]?[0-9]+([.][0-9]+)?([eE][-+]?[0-9]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2}.*"
+)
 
 
 @dataclass(frozen=True)
@@ -94,57 +102,107 @@ def check_cluster_sizes(table: Table, name: str, n_rows: int) -> None:
         )
 
 
-def number_columns(table: Table, names: list[str]) -> list[NumberColumn]:
+def _number_columns(table: Table, names: list[str]) -> list[NumberColumn]:
     """Any few rows show which columns might sit far from zero; only those are read in full."""
     if not names:
         return []
-    plain = [name for name in names if not table.is_time(name)]
+    plain = [name for name in names if not (table.is_time(name) or table.is_text(name))]
     # Rows and plain names, since thousands of expressions take seconds to build and compile.
     head = table.frame.select([quoted(name) for name in plain]).take(HEAD_ROWS)
-    suspects = [name for name in names if table.is_time(name)]
+    suspects, long = sorted(set(names) - set(plain)), set()
     for name, seen in zip(
         plain, np.array(head, float).reshape(len(head), len(plain)).T, strict=True
     ):
         seen = seen[np.isfinite(seen)]
-        if not len(seen) or abs(seen.min()) > FAR_FROM_ZERO / 2 * np.ptp(seen):
+        if not len(seen) or abs(seen.min()) >= FAR_FROM_ZERO / 2 * np.ptp(seen):
             suspects.append(name)
-    ends = aggregate(table, [end(table.finite(n)) for n in suspects for end in (F.min, F.max)])
-    anchors = {
-        name: low
-        for name, low, high in zip(suspects, ends[::2], ends[1::2], strict=True)
-        if low is not None and abs(low) > FAR_FROM_ZERO * (high - low)
-    }
-    return [NumberColumn(name=name, anchor=anchors.get(name, 0.0)) for name in names]
-
-
-def text_columns(table: Table, names: list[str], n_rows: int) -> tuple[list[TextColumn], list[str]]:
-    """The levels that get a column each, and doubts about columns with too many to adjust for."""
-    limit = int(np.clip(LEVELS_IN_ALL // max(len(names), 1), 10, MAX_LEVELS))
-    columns, doubts = [], []
-    for name, counts in value_counts(table, names, limit).items():
-        common = {v: n for v, n in counts.commonest if n >= MIN_LEVEL_ROWS and v != OTHER}
-        pooled = n_rows - sum(common.values())
-        is_personal = counts.name_people(name.rpartition(":")[2])
-        rare = [v for v, n in common.items() if is_personal or n < MIN_DESCRIBED_CUSTOMERS]
-        levels = [*common, *([OTHER] if pooled else [])]
-        columns.append(TextColumn(name=name, levels=levels, rare=rare))
-        if pooled > POOLED_CAUTION * n_rows and counts.mostly(AMOUNT):
-            raise SpecError(
-                f"the feature {name!r} holds amounts as text, which can't be adjusted for. Cast it"
-                " to a number."
-            )
-        # A name or an id says nothing about anyone else.
-        is_label = counts.distinct > 0.95 * n_rows and (
-            ID_NAME.fullmatch(name.rpartition(":")[2]) or not counts.mostly(COUNT_OR_DATE)
+        if len(seen) and np.abs(seen).max() > FLOAT32_WHOLE and not (seen % 1).any():
+            long.add(name)
+    measures = [measure(table.finite(n)) for n in suspects for measure in (F.min, F.max, F.count)]
+    *found, n_rows = aggregate(table, [*measures, F.count("*")]) if suspects else [0]
+    anchors, constant = {}, set()
+    for name, low, high, count in zip(suspects, found[::3], found[1::3], found[2::3], strict=True):
+        if count and abs(low) > FAR_FROM_ZERO * (high - low):
+            anchors[name] = low
+        if low == high and count in (0, n_rows):
+            constant.add(name)
+    return [
+        NumberColumn(
+            name=name,
+            anchor=anchors.get(name, 0.0),
+            is_text=table.is_text(name),
+            is_long=name in long,
+            is_constant=name in constant,
         )
-        if pooled > POOLED_CAUTION * n_rows and not is_label:
-            doubts.append(
-                f"The feature {name!r} has {counts.distinct:,} values, too many to adjust for:"
-                f" {pooled / n_rows:.0%} of rows were pooled as {OTHER}. Group its values, cast it"
-                " if it holds numbers or dates, or make it the cluster_column."
+        for name in names
+    ]
+
+
+@dataclass(frozen=True)
+class Features:
+    """What a table's feature columns become."""
+
+    numbers: list[NumberColumn]
+    texts: list[TextColumn]
+    many_valued: list[str]  # the texts that may be codes
+    unused: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return [n.name for n in self.numbers] + [n for t in self.texts for n in t.feature_names]
+
+    @property
+    def columns(self) -> list[SourceColumn]:
+        widths = {n.name: 1 for n in self.numbers} | {t.name: len(t.levels) for t in self.texts}
+        firsts = accumulate(widths.values(), initial=0)
+        return list(map(SourceColumn, widths, firsts, widths.values()))
+
+    def codes(self, is_auto: bool) -> list[Code]:
+        """With a named learner, only the columns that could not be used whole in any other way."""
+        numbers = [n.name for n in self.numbers if n.is_text or (n.is_long and is_auto)]
+        texts = [
+            t.name
+            for t in self.texts
+            if t.name in self.many_valued and (is_auto or OTHER in t.levels)
+        ]
+        return [
+            Code(name, first, width, is_number=name in numbers)
+            for name, first, width, _ in self.columns
+            if name in (*texts, *numbers[:MAX_LONG_CODES])
+        ]
+
+
+def survey_features(table: Table, names: list[str], n_rows: int) -> Features:
+    """Text gets a feature for each common value, unless it holds numbers or dates."""
+    numbers = [name for name in names if table.is_number(name)]
+    worded = [name for name in names if table.is_text(name)]
+    limit = int(np.clip(LEVELS_IN_ALL // max(len(worded), 1), 10, MAX_LEVELS))
+    texts, many_valued, unused = [], [], []
+    for name, counts in value_counts(table, worded, limit).items():
+        label = name.rpartition(":")[2]
+        common = {v: n for v, n in counts.commonest if n >= MIN_LEVEL_ROWS and v != OTHER}
+        pooled, is_personal = n_rows - sum(common.values()), counts.name_people(label)
+        known = n_rows - dict(counts.commonest).get(MISSING, 0)
+        is_unfit = pooled > MOSTLY_POOLED * known
+        if (
+            is_unfit
+            and counts.mostly(NUMBER_OR_DATE)
+            and not (is_personal or ID_NAME.fullmatch(label))
+        ):
+            numbers.append(name)
+            continue
+        if is_unfit and counts.mostly(AMOUNT):
+            raise SpecError(
+                f"the feature {plain_name(name)!r} holds amounts as text, which can't be adjusted"
+                " for. Cast it to a number."
             )
-    return columns, doubts
-
-
-def feature_names(numbers: list[NumberColumn], texts: list[TextColumn]) -> list[str]:
-    return [number.name for number in numbers] + [n for text in texts for n in text.feature_names]
+        levels = [*common, *([OTHER] if pooled else [])]
+        # A name or an id says nothing about anyone else.
+        if MIN_VALUES <= counts.distinct <= NEARLY_UNIQUE * known:
+            many_valued.append(name)
+        elif len(levels) < 2:
+            unused.append(name)
+            continue
+        rare = [v for v, n in common.items() if is_personal or n < MIN_DESCRIBED_CUSTOMERS]
+        texts.append(TextColumn(name=name, levels=levels, rare=rare))
+    return Features(_number_columns(table, numbers), texts, many_valued, unused)

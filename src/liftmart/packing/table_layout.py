@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from pyspark.sql import functions as F
 
+from liftmart.doubts import Doubt
 from liftmart.errors import SpecError, nearest
 from liftmart.limits import MAX_ACTIONS
 from liftmart.packing import survey
@@ -18,22 +19,22 @@ from liftmart.text import quoted
 MAX_TREATMENT_VALUES = 100
 LEFT_OUT_CAUTION = 0.01
 MANY_FLAGS = 16
+ALL_MISSING = Doubt(
+    code="no_data", message="The outcome is missing in every row.", remedy="Check the column."
+)
 
 
 def table_layout(whole: Table, spec: TableSpec) -> Layout:
     roles = table_roles(whole, spec)
+    whole = whole.without(roles.missing_codes)
     _check_text_outcomes(whole, [name for name in roles.outcomes if whole.is_text(name)])
     n_rows, duplicates, left_out, binary = _count(whole, roles)
     table = Table(whole.frame.where(whole.text(roles.id).isNotNull())) if roles.id else whole
     n_units = n_rows - left_out.get(roles.id or "", 0)
     if roles.cluster:
         survey.check_cluster_sizes(table, roles.cluster, n_units)
-    numbers = survey.number_columns(table, [n for n in roles.features if table.is_number(n)])
-    texts, doubts = survey.text_columns(
-        table, [n for n in roles.features if table.is_text(n)], n_units
-    )
-    features = survey.feature_names(numbers, texts)
-    survey.check_feature_count(len(features))
+    features = survey.survey_features(table, roles.features, n_units)
+    survey.check_feature_count(len(features.names))
     segments = segment_columns(table, roles.segments, n_units, were_asked_for=True)
 
     if spec.control_value is not None:
@@ -65,35 +66,43 @@ def table_layout(whole: Table, spec: TableSpec) -> Layout:
         for outcomes in groups:
             used = (roles.id or "", roles.treatments[arm[0]], roles.outcomes[outcomes[0]])
             missing = [
-                f"{left_out[name]:,} rows were left out because {name!r} is missing."
+                Doubt(
+                    code="missing_rows",
+                    message=f"{left_out[name]:,} rows were left out because {name!r} is missing.",
+                    remedy="If a blank means none, fill it in with 0. The estimate is for the"
+                    " rest.",
+                    feature=name,
+                )
                 for name in used
                 if left_out.get(name, 0) > LEFT_OUT_CAUTION * n_rows
             ]
-            comparisons.append(
-                Comparison(action=action, outcomes=outcomes, doubts=missing + doubts)
-            )
+            comparisons.append(Comparison(action=action, outcomes=outcomes, doubts=missing))
             arms.append(arm)
     study = Study(
         keys=spec.model_keys().model_copy(update={"cluster_column": roles.cluster}),
         n_rows=n_units,
-        features=features,
+        features=features.names,
         outcomes=[
             Outcome(
                 name=name,
-                unavailable="The outcome is missing in every row."
-                if left_out.get(name) == n_rows
-                else None,
+                unavailable=ALL_MISSING if left_out.get(name) == n_rows else None,
+                may_hold_codes=name not in roles.missing_codes,
             )
             for name in roles.outcomes
         ],
         comparisons=comparisons,
         segments=[segment for _, segment in segments],
+        n_numbers=len(features.numbers),
+        codes=features.codes(spec.is_auto),
+        unsettled=[column for column in features.columns if column.name not in roles.settled],
     )
     return Layout(
         study=study,
         id_column=roles.id,
-        numbers=numbers,
-        texts=texts,
+        numbers=features.numbers,
+        texts=features.texts,
+        unused=features.unused,
+        missing_codes=roles.missing_codes,
         segments=[source for source, _ in segments],
         treatments=treatments,
         arms=arms,

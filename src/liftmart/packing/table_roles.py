@@ -7,6 +7,7 @@ from liftmart.errors import SpecError
 from liftmart.packing.columns import Table
 from liftmart.packing.survey import check_feature_count
 from liftmart.spec.analyses import TableSpec
+from liftmart.text import loosely
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Roles:
     treatments: list[str]
     features: list[str]
     segments: list[str]
+    settled: list[str]  # the features that the spec names, and so says precede the action
+    missing_codes: dict[str, list[float | str]]
 
 
 def table_roles(table: Table, spec: TableSpec) -> Roles:
@@ -55,7 +58,9 @@ def table_roles(table: Table, spec: TableSpec) -> Roles:
                 f"features: {name!r} is of type {table.types[name].simpleString()}, which can't be"
                 " a feature. List it in exclude_features."
             )
-    return Roles(unit, cluster, outcomes, treatments, features, segments)
+    settled = matching(table, [name for name in spec.features or [] if name != "*"], "features")
+    codes = {table.resolve(n, "missing_values"): found for n, found in spec.missing_values.items()}
+    return Roles(unit, cluster, outcomes, treatments, features, segments, settled, codes)
 
 
 def _in_words(name: str) -> str:
@@ -77,3 +82,7 @@ def matching(table: Table, patterns: list[str], key: str) -> list[str]:
         matches = [name for name in table.types if _fits(name, pattern)] if is_wild else []
         names += matches or [table.resolve(pattern, key)]
     return names
+
+
+def is_named(name: str, patterns: list[str]) -> bool:
+    return any(loosely(name) == loosely(pattern) or _fits(name, pattern) for pattern in patterns)

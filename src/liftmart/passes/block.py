@@ -10,6 +10,7 @@ from liftmart.arrays import Array
 from liftmart.passes.study import FOLDS, Study
 
 TAKER, CONTROL, ABSENT = 1, 0, -1
+LEAD_DAYS = 14  # of activity before the action window, since an event can follow an order so late
 
 
 def mix(keys: Array, salt: int) -> Array:

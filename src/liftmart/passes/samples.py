@@ -30,6 +30,7 @@ class Sample:
     group: Array
     held_out: Array  # (splits, rows)
     rates: Array  # the share drawn of controls, and of takers
+    more: dict[str, Array] = field(default_factory=dict)  # other arrays of the blocks, by name
     _expansion: list[Array] = field(default_factory=list)
 
     def expanded(self, expand: Callable[[Array], Array]) -> Array:
@@ -74,6 +75,7 @@ def on_samples(
     rates: Array,
     jobs: Mapping[int, Sequence[Job]],
     work: Callable[[Sample, Job], T],
+    more: Callable[[int], list[str]] = lambda _: [],
 ) -> list[tuple[Job, T]]:
     """Do each comparison's jobs on its sample. Few comparisons are spread over several tasks."""
     if not jobs:
@@ -88,13 +90,16 @@ def on_samples(
     def emit(block: Block) -> Iterator[tuple[int, Any]]:
         for task, (comparison, _) in enumerate(tasks):
             rows = draw(block, comparison, rates[comparison])
-            columns = (block.x, block.y, block.arm[comparison] == TAKER, block.key, block.group)
+            columns = [block.x, block.y, block.arm[comparison] == TAKER, block.key, block.group]
+            columns += [block.arrays[name] for name in more(comparison)]
             yield task, [np.take(column, rows, axis=-1) for column in columns]
 
     def do_jobs(task: int, pieces: list[Any]) -> list[tuple[Job, T]]:
         comparison, todo = tasks[task]
-        x, y, took, key, group = (np.concatenate(c, axis=-1) for c in zip(*pieces, strict=True))
-        sample = Sample(x, y, took, key, group, held_out(group, study), rates[comparison])
+        columns = (np.concatenate(column, axis=-1) for column in zip(*pieces, strict=True))
+        x, y, took, key, group, *others = columns
+        named = dict(zip(more(comparison), others, strict=True))
+        sample = Sample(x, y, took, key, group, held_out(group, study), rates[comparison], named)
         return [(job, work(sample, job)) for job in todo]
 
     return [done for results in blocks.regroup(emit, do_jobs, len(tasks)) for done in results]

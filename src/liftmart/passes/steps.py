@@ -102,6 +102,25 @@ class Reservoir:
         return Reservoir.of(self.size, np.concatenate([self.rank, other.rank]), values)
 
 
+@dataclass(frozen=True)
+class GroupSums:
+    """Sums for the `size` lowest keys, so that the driver holds a bounded number of groups."""
+
+    size: int
+    keys: Array  # sorted
+    sums: Array  # (..., keys)
+
+    @classmethod
+    def of(cls, size: int, keys: Array, values: Array) -> "GroupSums":
+        distinct, place = np.unique(keys, return_inverse=True)
+        sums = np.array([np.bincount(place, row, len(distinct))[:size] for row in values])
+        return cls(size, distinct[:size], sums)
+
+    def __add__(self, other: "GroupSums") -> "GroupSums":
+        sums = np.concatenate([self.sums, other.sums], axis=1)
+        return GroupSums.of(self.size, np.concatenate([self.keys, other.keys]), sums)
+
+
 def run(blocks: Blocks, steps: Steps[T]) -> T:
     answer = None
     while True:

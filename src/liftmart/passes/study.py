@@ -1,6 +1,9 @@
 """What the blocks of one study hold, and what is to be estimated from them."""
 
+from typing import Literal, NamedTuple
+
 from liftmart.arrays import Stored
+from liftmart.doubts import DataFault, Doubt
 from liftmart.spec.learners import family
 from liftmart.spec.model_keys import ModelKeys
 
@@ -14,17 +17,42 @@ class Comparison(Stored):
     outcomes: list[int]
     population: str = "all"
     headline: bool = True
-    doubts: list[str] = []  # what the data itself puts in doubt, in plain words
+    # How takers are matched on their activity up to the day of acting, if they are.
+    pacing: Literal["event", "purchase"] | None = None
+    is_default: bool = False  # the spec did not choose the population
+    doubts: list[Doubt] = []
+    faults: list[DataFault] = []
 
     @property
     def uses_window(self) -> bool:
-        return self.population == "active"
+        return self.population == "active" and not self.pacing
 
 
 class Outcome(Stored):
     name: str
-    unavailable: str | None = None  # why it can't be estimated
-    doubts: list[str] = []
+    unavailable: Doubt | None = None  # why it can't be estimated
+    doubts: list[Doubt] = []
+    faults: list[DataFault] = []
+    may_hold_codes: bool = False  # the spec has not said which of its values mean missing
+
+
+class SourceColumn(NamedTuple):
+    """A column of the user's table, and the features that it became."""
+
+    name: str
+    first: int
+    width: int
+    is_undated: bool = False
+
+
+class Code(NamedTuple):
+    """A column whose many values may each be a group of its own, and the features it became."""
+
+    name: str
+    first: int
+    width: int
+    is_number: bool
+    is_hidden: bool = False  # from the models: takers are always matched on it instead
 
 
 class Segment(Stored):
@@ -40,9 +68,17 @@ class Study(Stored):
     comparisons: list[Comparison]
     segments: list[Segment] = []
     # The last features count purchases in the action window. They follow the action in time,
-    # so only active comparisons may see them.
+    # so only comparisons that use the window may see them.
     n_window_features: int = 0
     is_placebo: bool = False
+    n_numbers: int = 0  # the leading features that are the user's own numbers
+    codes: list[Code] = []  # their values' keys are packed too, as float32 would lose them
+    anchors: list[str] = []  # features of past activity, which weights always balance
+    unsettled: list[SourceColumn] = []  # the spec has not said that these precede the action
+
+    def window_arrays(self, comparison: int) -> list[str]:
+        """The names in a block of what the comparison's pacing reads."""
+        return ["activity", f"acted/{comparison}"] if self.comparisons[comparison].pacing else []
 
     @property
     def period(self) -> str:

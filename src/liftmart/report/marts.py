@@ -19,6 +19,7 @@ LATEST = """run_id in (
 QUERIES = {
     "att_history": "select * from att_history where not is_withdrawn order by as_of, published_at",
     "att_by_method": "select * from att_by_method where {latest}",
+    "cautions": "select * from cautions where {latest} order by position",
     "action_value": "select * from action_value where {latest}",
     "targeting_value": "select * from targeting_value where {latest} order by top_percent",
     "effect_distribution": "select * from effect_distribution where {latest}",
@@ -32,7 +33,7 @@ QUERIES = {
     "propensity_histogram": "select * from propensity_histogram where {latest} order by bin_low",
     "feature_balance": """
         select * from feature_balance where {latest}
-        order by greatest(abs(difference_before), 3 * abs(difference_after)) desc
+        order by abs(possible_bias) desc, abs(difference_before) desc
     """,
     "quality_checks": """
         select * from quality_checks where is_current or published_at is null

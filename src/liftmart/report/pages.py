@@ -6,21 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from liftmart.doubts import title
 from liftmart.report.marts import EVIDENCE, Marts
 
 Row = dict[str, Any]
 
 FALSE_DISCOVERY_RATE = 0.05
-# A reason in a few words, for a reader who has only a glance to spare.
-GISTS = {
-    "all but determines": "A feature may follow the action",
-    "Few takers|Too few takers": "Few takers",
-    "overlap": "Few comparable customers",
-    "still differ": "The groups still differ",
-    "One extreme": "One customer dominates",
-    "past the end": "The data ends too soon",
-    "left out because": "Rows are missing",
-}
+EFFECT_COLUMNS = ["estimate", "std_error", "ci_low", "ci_high", "baseline", "bound_low"]
+EFFECT_COLUMNS += ["bound_high", "p01", "p10", "p25", "p50", "p75", "p90", "p99"]
 
 
 def grouped(rows: list[Row], *keys: str) -> dict[Any, list[Row]]:
@@ -35,13 +28,23 @@ def action_label(action: str) -> str:
 
 
 def outcome_label(row: Row) -> str:
+    if row["is_rate"]:
+        return f"{row['outcome']}, in percentage points"
     if row["as_of"] is None:
         return str(row["outcome"])
     return re.sub(r"_(\d+)d$", r" over \1 days", row["outcome"])
 
 
-def gist(reason: str) -> str:
-    return next((words for pattern, words in GISTS.items() if re.search(pattern, reason)), reason)
+def in_points(row: Row) -> Row:
+    """A rate's effects, and those of its evidence, as percentage points."""
+    scaled = {name: 100 * row[name] for name in EFFECT_COLUMNS if row.get(name) is not None}
+    return (
+        row | scaled | {name: list(map(in_points, row[name])) for name in EVIDENCE if name in row}
+    )
+
+
+def gist(row: Row) -> str:
+    return title(row["status_code"]) or str(row["status_reason"])
 
 
 def finding(att: Row) -> tuple[str, str]:
@@ -75,8 +78,10 @@ class Report:
                 name: rows.get((run, action, outcome)) or rows.get((run, action, None), [])
                 for name, rows in evidence.items()
             }
-            methods = {method["method"]: method for method in result["att_by_method"]}
             past = history[row["analysis_name"], action, outcome]
+            if row["is_rate"]:
+                result, past = in_points(result), list(map(in_points, past))
+            methods = {method["method"]: method for method in result["att_by_method"]}
             results.append(
                 result
                 | dict(zip(("style", "finding"), finding(row), strict=True))

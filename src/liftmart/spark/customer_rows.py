@@ -1,12 +1,13 @@
 """Each customer's effect, as the rows that are stored. Runs in tasks."""
 
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from liftmart.effects.adjustment import Adjustment, Unmatched
 from liftmart.effects.customer_models import CustomerModel
 from liftmart.effects.rows import Rows
 from liftmart.learning.design import OutcomeScale
@@ -22,16 +23,22 @@ def member_effects(
     scale: OutcomeScale,
     comparisons: list[int],
     models: list[CustomerModel],
+    unmatched: Sequence[Unmatched],
     everyone: bool,
     blocks: Iterator[Block],
 ) -> Iterator[pa.RecordBatch]:
+    trimming = {
+        comparison: Adjustment(unmatched=tuple(u for u in unmatched if u.comparison == comparison))
+        for comparison in comparisons
+    }
     for block in blocks:
         for comparison in comparisons:
-            rows = Rows(block, study, scale, comparison)
+            rows = Rows(block, study, scale, comparison).adjusted(trimming[comparison])
             if not rows.in_overlap.all():
                 yield _effect_rows(rows.where(~rows.in_overlap), study.label_of(comparison), None)
         for model in models:
             rows = Rows(block, study, scale, model.comparison, model.outcome)
+            rows = rows.adjusted(trimming[model.comparison])
             yield _effect_rows(
                 rows if everyone else rows.kept_takers, study.outcomes[model.outcome].name, model
             )

@@ -32,7 +32,7 @@ def score_customers(
             f"The customers to score lack {len(missing)} of the analysis's columns: {missing[:10]}."
         )
     for number in layout.numbers:
-        if not table.is_number(number.name):
+        if not (table.is_number(number.name) or number.is_text):
             raise DataError(
                 f"{number.name!r} held numbers when the models were fitted, but here it does not."
             )

@@ -1,6 +1,6 @@
 """The steps of one study, each from DataFrames to a DataFrame. dbt and `estimate` share them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, cast
@@ -12,7 +12,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
+from liftmart.arrays import Stored
 from liftmart.diagnostics.model_review import review_models
+from liftmart.effects.adjustment import Unmatched
 from liftmart.effects.customer_models import CustomerModel
 from liftmart.effects.summary import summarise
 from liftmart.findings import Finding
@@ -30,7 +32,7 @@ from liftmart.spark.blocks import SparkBlocks
 from liftmart.spark.customer_rows import bystander_effects, member_effects
 from liftmart.spark.spark_ml import SparkMlModels
 
-CUSTOMER_MODEL = "customer_model"
+CUSTOMER_MODEL, UNMATCHED = "customer_model", "unmatched"
 FITS_SCHEMA = "part int, fitted string"
 PREDICTIONS_SCHEMA = "block int, data binary"
 FINDINGS_SCHEMA = "kind string, action string, outcome string, finding string"
@@ -64,6 +66,11 @@ def read_fits(frame: DataFrame) -> Fits:
 def read_customer_models(findings: DataFrame) -> list[CustomerModel]:
     rows = findings.where(F.col("kind") == CUSTOMER_MODEL).select("finding").collect()
     return [CustomerModel.model_validate_json(row[0]) for row in rows]
+
+
+def read_unmatched(findings: DataFrame) -> list[Unmatched]:
+    rows = findings.where(F.col("kind") == UNMATCHED).select("finding").collect()
+    return [Unmatched.model_validate_json(row[0]) for row in rows]
 
 
 @dataclass(frozen=True)
@@ -105,10 +112,12 @@ class Stages:
 
     def effects(self, fits: Fits, predictions: DataFrame) -> DataFrame:
         summary = summarise(self.blocks(predictions), self.layout.study, fits, self.progress)
-        models = [
-            (CUSTOMER_MODEL, None, None, m.model_dump_json()) for m in summary.customer_models
-        ]
-        return self._findings(summary.findings, models)
+        kept: dict[str, Sequence[Stored]] = {
+            CUSTOMER_MODEL: summary.customer_models,
+            UNMATCHED: summary.unmatched,
+        }
+        rows = [(kind, None, None, one.model_dump_json()) for kind in kept for one in kept[kind]]
+        return self._findings(summary.findings, rows)
 
     def review(self, fits: Fits) -> DataFrame:
         self.progress("reviewing the models")
@@ -117,7 +126,12 @@ class Stages:
         )
 
     def customer_effects(
-        self, fits: Fits, predictions: DataFrame, models: list[CustomerModel], everyone: bool
+        self,
+        fits: Fits,
+        predictions: DataFrame,
+        models: list[CustomerModel],
+        everyone: bool,
+        unmatched: Sequence[Unmatched] = (),
     ) -> DataFrame:
         """Effects for the takers kept, or for everyone; and who was trimmed, with no effect."""
         study = self.layout.study
@@ -125,7 +139,7 @@ class Stages:
             fit.comparison for fit in fits.comparisons if study.comparisons[fit.comparison].headline
         ]
         work = partial(
-            member_effects, study, fits.shared.profile.outcomes, fitted, models, everyone
+            member_effects, study, fits.shared.profile.outcomes, fitted, models, unmatched, everyone
         )
         effects = self.blocks(predictions).without_features().map(work, CUSTOMER_EFFECTS_SCHEMA)
         if everyone and models and self.layout.has_bystanders:

@@ -5,7 +5,7 @@ from datetime import date
 from operator import not_
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from liftmart.limits import MAX_ACTIONS, MAX_DATES, MAX_OUTCOMES
 from liftmart.spec.model_keys import Keys, ModelKeys, Name
@@ -25,6 +25,12 @@ def _iso_date(value: Any) -> Any:
         raise ValueError(f"{value!r} is not a date written as YYYY-MM-DD.") from None
 
 
+def _plausible(day: date) -> date:
+    if not 1900 <= day.year < 2200:
+        raise ValueError(f"{day} is not between the years 1900 and 2199. Give a date in your data.")
+    return day
+
+
 def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
@@ -33,7 +39,7 @@ def one_or_more(kind: Any) -> BeforeValidator:
     return BeforeValidator(_distinct_list, json_schema_input_type=kind | list[kind])
 
 
-Day = Annotated[date, BeforeValidator(_iso_date)]
+Day = Annotated[date, BeforeValidator(_iso_date), AfterValidator(_plausible)]
 Days = Annotated[int, Field(ge=1, le=36_500), BeforeValidator(_whole)]
 Names = Annotated[list[Name], one_or_more(str), Field(min_length=1)]
 
@@ -57,6 +63,9 @@ class TableSpec(Analysis):
         None, description="Columns measured before the action; * is a wildcard. Default: the rest."
     )
     exclude_features: list[Name] = []
+    missing_values: dict[Name, list[float | str]] = Field(
+        {}, description="For a column, the values that mean missing, such as -999.", exclude_if=not_
+    )
     features_as_of: Day | None = Field(
         None,
         description="When the features were measured. Needed to use a predicted attribute.",
@@ -114,7 +123,10 @@ class EventSpec(Analysis):
     data_complete_through: Day | None = Field(None, description="The last day with complete data.")
     placebo: bool | Placebo = False
     features: list[Name] = Field(
-        [], description="Predicted attributes to adjust for as well.", exclude_if=not_
+        [],
+        description="Undated columns of customers that no action changes, and predicted"
+        " attributes.",
+        exclude_if=not_,
     )
     exclude_features: list[Name] = Field(
         [], description="Columns of customers not to adjust for; * is a wildcard.", exclude_if=not_

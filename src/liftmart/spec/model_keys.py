@@ -124,6 +124,11 @@ class ModelKeys(Keys):
         return next(stages, HeterogeneityStage())
 
     @property
+    def is_auto(self) -> bool:
+        """A spec that names a learner gets the textbook estimator with it."""
+        return all(self.learner(classifies).algorithm == "auto" for classifies in (False, True))
+
+    @property
     def estimand(self) -> str:
         return self.weighting.estimand
 

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 
 from liftmart.packing.layout import Layout
 from liftmart.spark import stages
-from liftmart.spark.stages import Stages, read_customer_models, read_fits
+from liftmart.spark.stages import Stages, read_customer_models, read_fits, read_unmatched
 from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.progress import report
 from liftmart.warehouse.run_steps import each_period, in_period
@@ -63,6 +63,7 @@ class Packed:
                 in_period(predictions, period),
                 read_customer_models(in_period(effects, period)),
                 study.layout.study.keys.score_all_customers,
+                read_unmatched(in_period(effects, period)),
             )
 
         return self._each(stages.CUSTOMER_EFFECTS_SCHEMA, step, placebo=False)

@@ -12,7 +12,7 @@ from liftmart.attributes.families import EVERYONE, Family, resolve_family
 from liftmart.errors import SpecError, nearest
 from liftmart.loading.raw_tables import REQUIRED_COLUMNS
 from liftmart.packing.columns import Table
-from liftmart.packing.table_roles import matching, table_roles
+from liftmart.packing.table_roles import is_named, matching, table_roles
 from liftmart.spec.analyses import AnalysisSpec, EventSpec
 from liftmart.spec.attributes import AttributeSpec
 from liftmart.spec.folder import SpecFile, read_specs
@@ -119,9 +119,10 @@ class Inputs:
         customers = self._raw("customers", needed=False)
         return customers is not None and "valid_from" in map(str.lower, customers.types)
 
-    def check(self, spec: AnalysisSpec, predicted: list[str]) -> list[str]:
+    def check(self, spec: AnalysisSpec, predicted: list[str], attributes: list[str]) -> list[str]:
         """Raise SpecError unless the spec fits. Returns the tables it reads, its own first."""
         if isinstance(spec, EventSpec):
+            self._check_fixed_columns(spec, attributes)
             return self._check_events(spec, predicted)
         relation = self.named_relation(spec.table, "table")
         frame = self.catalog.spark.table(relation)
@@ -151,6 +152,16 @@ class Inputs:
             return family._replace(vectors_id=identity)
 
         return [*relations, *places.values()], list(map(identified, [EVERYONE, *families]))
+
+    def _check_fixed_columns(self, spec: EventSpec, attributes: list[str]) -> None:
+        customers = self._raw("customers", needed=False)
+        known = [*attributes, *(customers.types if customers else [])]
+        for name in spec.features:
+            if not any(is_named(candidate, [name]) for candidate in known):
+                raise SpecError(
+                    f"features: {name!r} is no column of customers, and no attribute spec is for"
+                    f" it.{nearest(name, known)}"
+                )
 
     def _check_events(self, spec: EventSpec, predicted: list[str]) -> list[str]:
         needed = {

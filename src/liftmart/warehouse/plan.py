@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 
 from pyspark.sql import DataFrame
 
-from liftmart.errors import SpecError, describe, nearest
+from liftmart.errors import SpecError, describe
 from liftmart.spark.stages import local_frame, struct
 from liftmart.spec.analyses import AnalysisSpec, EventSpec, TableSpec
 from liftmart.spec.attributes import AttributeSpec
@@ -110,11 +110,6 @@ def _runs(file: SpecFile, inputs: Inputs, ledger: Ledger, attributes: dict[str, 
 def _predicted(spec: AnalysisSpec, attributes: dict[str, Run]) -> list[Run]:
     """The predicted attributes that the spec names as a feature or a segment."""
     features = spec.features or []
-    if isinstance(spec, EventSpec):
-        for name in set(features) - set(attributes):
-            raise SpecError(
-                f"features: no attribute spec is for {name!r}.{nearest(name, attributes)}"
-            )
     names = [name for name in attributes if name in [*features, *(spec.segments or [])]]
     if names and isinstance(spec, TableSpec) and not (spec.features_as_of and spec.id_column):
         raise SpecError(
@@ -136,7 +131,7 @@ def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
         own["learners"] = spec.learners  # the default is whatever is installed
     else:
         predicted = _predicted(spec, attributes)
-        relations = inputs.check(spec, [used["name"] for used in predicted])
+        relations = inputs.check(spec, [used["name"] for used in predicted], list(attributes))
         own = _event_keys(spec, inputs) if isinstance(spec, EventSpec) else {"kind": "table"}
         own["predicted"] = predicted
     return own | {

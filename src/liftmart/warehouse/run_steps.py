@@ -12,12 +12,14 @@ from pyspark.sql import functions as F
 from liftmart.limits import MAX_ACTIONS
 from liftmart.packing.columns import Table
 from liftmart.packing.event_layout import EventTables, event_layout
+from liftmart.packing.event_outcomes import Logs
 from liftmart.packing.layout import Layout
 from liftmart.packing.pack import BLOCKS_SCHEMA, pack
 from liftmart.packing.snapshot import SNAPSHOT_ROWS, SNAPSHOT_SCHEMA, snapshot
 from liftmart.packing.table_layout import table_layout
 from liftmart.spark.stages import local_frame
 from liftmart.spec.analyses import EventSpec, TableSpec
+from liftmart.text import plain_name
 from liftmart.warehouse.attribute_steps import AttributeRun, predicted_columns, sampled_chances
 from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.progress import announce
@@ -91,32 +93,63 @@ def _layout_row(period: str, layout: Layout) -> tuple[Any, ...]:
     return period, layout.model_dump_json(), n_rows, *keys
 
 
-def _event_layouts(
-    units: Units, windows: DataFrame, actions: DataFrame, days: DataFrame
-) -> list[tuple[Any, ...]]:
-    listed = actions.orderBy("action_number").limit(MAX_ACTIONS + 1).collect()
-    sales = days.where("source_name = 'transactions' and occurred_on is not null").collect()
-    found = {
-        w["period"]: event_layout(units.events(w["period"]), listed, w, sales)
-        for w in windows.collect()
-    }
-    main = found["main"].study
+@dataclass(frozen=True)
+class EventModels:
+    """The other SQL models that an event study's layout reads."""
+
+    windows: DataFrame
+    actions: DataFrame
+    days: DataFrame
+    population: DataFrame
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - LISTED_FEATURES:,} more" if len(names) > LISTED_FEATURES else ""
+    return ", ".join(map(plain_name, names[:LISTED_FEATURES])) + more
+
+
+def _event_layouts(units: Units, models: EventModels) -> list[tuple[Any, ...]]:
+    name = units.run["analysis_name"]
+    actions = models.actions.orderBy("action_number").limit(MAX_ACTIONS + 1).collect()
+    days = models.days.where("occurred_on is not null").collect()
+    shared = "try_divide(sum(if(left_out = 'shared', n_lines, 0)), sum(n_lines))"
+    ((shared_share,),) = in_period(models.population, "main").selectExpr(shared).collect()
+    closures, is_given = list(map(tuple, units.run["closures"])), units.run["data_complete_through"]
+    found = {}
+    for window in models.windows.collect():
+        logs = Logs(window, days, closures, shared_share or 0.0, bool(is_given))
+        found[window["period"]] = event_layout(units.events(window["period"]), actions, logs)
+    main = found["main"]
     announce(
-        f"{units.run['analysis_name']}: {len(listed):,} action{'s' * (len(listed) > 1)},"
-        f" {main.n_rows:,} customers, {len(main.features):,} features"
+        f"{name}: {len(actions):,} action{'s' * (len(actions) > 1)}, {main.study.n_rows:,}"
+        " customers,"
+        f" {len(main.study.features):,} features. Adjusting for past purchases and events"
+        + (f", and {_listed(main.adjusted_for)}." if main.adjusted_for else ".")
     )
+    if main.unused:
+        announce(
+            f"{name}: not adjusting for {_listed(main.unused)}. Each has dates from as_of on, one"
+            " value for everyone, or another for each customer."
+        )
+    if n_new := sum(action["n_new_takers_left_out"] for action in actions):
+        announce(
+            f"{name}: {n_new:,} takers are left out because they were first seen in the action"
+            " window, and so have no past to compare. See action_details."
+        )
     return [_layout_row(period, layout) for period, layout in found.items()]
 
 
 def _table_layouts(units: Units) -> list[tuple[Any, ...]]:
-    layout = table_layout(units.table("main"), units.table_spec())
-    names = layout.feature_columns
-    more = f" and {len(names) - LISTED_FEATURES:,} more" if len(names) > LISTED_FEATURES else ""
+    name, layout = units.run["analysis_name"], table_layout(units.table("main"), units.table_spec())
     announce(
-        f"{units.run['analysis_name']}: adjusting for"
-        f" {', '.join(names[:LISTED_FEATURES]) or 'nothing'}{more}."
+        f"{name}: adjusting for {_listed(layout.adjusted_for) or 'nothing'}."
         " Each must have been measured before the action."
     )
+    if unused := [*layout.unused, *(n.name for n in layout.numbers if n.is_constant)]:
+        announce(
+            f"{name}: not adjusting for {_listed(unused)}. Each has one value for everyone, or is"
+            " text with another for each row."
+        )
     return [_layout_row("main", layout)]
 
 
@@ -127,9 +160,9 @@ def _label_layouts(units: Units) -> list[tuple[Any, ...]]:
     return [("main", None, n_rows, "customer_id", conflicts, {"customer_id": without_id})]
 
 
-def layouts(units: Units, windows: DataFrame, actions: DataFrame, days: DataFrame) -> DataFrame:
+def layouts(units: Units, models: EventModels) -> DataFrame:
     of_kind: dict[str, Callable[[Units], list[tuple[Any, ...]]]] = {
-        "event": partial(_event_layouts, windows=windows, actions=actions, days=days),
+        "event": partial(_event_layouts, models=models),
         "table": _table_layouts,
         "attribute": _label_layouts,
     }

@@ -12,7 +12,7 @@ from liftmart.warehouse.run_table import RunTable, run_tables
 
 # An analysis can be published once each of these has its partition.
 RESULT_TABLES = ("liftmart_effects", "liftmart_model_reviews", "liftmart_customer_effects")
-SCRATCH_TABLES = ("liftmart_predictions", "liftmart_takings")
+SCRATCH_TABLES = ("liftmart_predictions", "liftmart_takings", "liftmart_activity")
 EVIDENCE_TABLES = ("liftmart_check_results", "liftmart_gate")  # kept for blocked runs too
 FAILURES = "liftmart_failures"
 

@@ -5,6 +5,7 @@ import math
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from liftmart.doubts import title
 from liftmart.errors import LiftmartError
 from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.ledger import Ledger
@@ -20,13 +21,17 @@ def _announce_effects(att: DataFrame, run_id: str) -> None:
     for row in rows[:ANNOUNCED_EFFECTS]:
         effect = f"not estimable. {row['status_reason']}"
         if row["estimate"] is not None:
-            digits = max(0, 2 - math.floor(math.log10(row["std_error"])))
-            value, low, high = (f"{row[n]:+,.{digits}f}" for n in ("estimate", "ci_low", "ci_high"))
-            effect = f"{value:>9}  95% interval {low:>9} to {high:>9}  {row['status']}"
+            times, unit = (100, " points") if row["is_rate"] else (1, "")
+            digits = max(0, 2 - math.floor(math.log10(times * row["std_error"])))
+            numbers = (times * row[name] for name in ("estimate", "ci_low", "ci_high"))
+            value, low, high = (f"{number:+,.{digits}f}" for number in numbers)
+            status = ": ".join(filter(None, (row["status"], title(row["status_code"]))))
+            effect = f"{value:>9}{unit}  95% interval {low:>9} to {high:>9}  {status}"
         announce(f"  {row['action']:<{width}}  {row['outcome']}  {effect}")
     if len(rows) > ANNOUNCED_EFFECTS or any(row["status"] == "caution" for row in rows):
         announce(
-            '  For every effect, and the reason for each caution: liftmart sql "select * from att"'
+            "  Every effect is in the mart att. For what to do about each caution, run:"
+            ' liftmart sql "select action, message, remedy from cautions"'
         )
 
 
