@@ -23,6 +23,17 @@ from liftmart.loading.load import load
 from liftmart.loading.request import Request
 
 COLUMNS = ["action", "estimate", "std_error", "ci_low", "ci_high", "status", "status_code"]
+# One core and no replanning suit files this small, and let several seeds run side by side.
+SETTINGS = {
+    "spark.master": "local[1]",
+    "spark.driver.memory": "3g",
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.cache.maxEntries": "5000",
+    "spark.sql.maxPlanStringLength": "1000",
+}
+OUTPUT = {"type": "sparkpy", "schema": "liftmart", "threads": 2, "server_side_parameters": SETTINGS}
+PROFILE = {"liftmart": {"target": "small", "outputs": {"small": OUTPUT}}}
 
 
 def analyse(project: Path, name: str, seed: int) -> pd.DataFrame:
@@ -87,6 +98,7 @@ def main() -> None:
     folder, results = args.folder.resolve(), []
     project = folder / f"project-{args.seeds[0]}"
     scaffold(project)
+    (project / "profiles.yml").write_text(json.dumps(PROFILE))
     for seed in args.seeds:
         for name in args.shops:
             if not (saved := folder / f"{name}-{seed}.csv").exists():

@@ -19,7 +19,6 @@ counted as (
     select
         position,
         action,
-        count_if(left_out = 'new' and in_window) as n_new,
         {% for name, condition in {
             'n_takers': 'is_eligible and in_window',
             'n_at_the_till': 'is_eligible and in_window and at_the_till',
@@ -29,8 +28,9 @@ counted as (
             'n_later': 'is_eligible and not in_window and after_window',
             'n_active_later': 'is_eligible and not in_window and after_window and is_active'
         }.items() %}
-            count_if(left_out is null and {{ condition }}) as {{ name }}{{ ',' if not loop.last }}
+            count_if(left_out is null and {{ condition }}) as {{ name }},
         {% endfor %}
+        count_if(left_out = 'new' and in_window) as n_new
     from takings
     group by position, action
 ),

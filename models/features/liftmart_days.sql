@@ -26,6 +26,7 @@ lines as (
         is_usable,
         failed_cast,
         amount < 0 as is_negative,
+        if(amount > 0, ln(amount), null) as log_amount,
         xxhash64(customer_id, occurred_at, order_id, product_id, category, amount) as line_hash,
         (select count(*) from {{ ref('liftmart_stg_transactions') }}) as n_in_log
     from {{ ref('liftmart_stg_transactions') }}
@@ -40,6 +41,7 @@ lines as (
         is_usable,
         failed_cast,
         false as is_negative,
+        null as log_amount,
         xxhash64(customer_id, occurred_at, event_name) as line_hash,
         (select count(*) from {{ ref('liftmart_stg_events') }}) as n_in_log
     from {{ ref('liftmart_stg_events') }}
@@ -64,6 +66,7 @@ select
     count_if(not is_usable) as n_left_out,
     count_if(failed_cast) as n_failed_casts,
     count_if(is_negative) as n_negative,
+    round(avg(log_amount), 6) as mean_log_amount,
     least(max(one_in) * (count(sampled_hash) - count(distinct sampled_hash)), count(*) - 1)
         as n_repeated,
     max(one_in) > 1 as repeats_are_estimated

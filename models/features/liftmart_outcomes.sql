@@ -1,6 +1,6 @@
 -- One row for each period and customer who bought or returned anything in its outcome window.
 -- The window starts when the action window ends, so an action's own purchase is not its effect.
--- Nor is a later refund of anything that was bought in the action window.
+-- Nor is a later refund, instalment or shipment of anything that was bought in the action window.
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
 windows as ({{ liftmart.this_run('liftmart_windows') }}),
@@ -24,6 +24,22 @@ logged as (
     where logged.is_usable
 ),
 
+-- An order id that was already in use before as_of is a subscription's, not one purchase's.
+begun_in_window as (
+    select /*+ broadcast(windows) */
+        windows.period,
+        earlier.customer_id,
+        earlier.order_key
+    from {{ ref('liftmart_stg_transactions') }} as earlier
+    inner join windows
+        on
+            date_sub(windows.as_of, 95) <= earlier.occurred_on
+            and earlier.occurred_on < windows.outcome_start
+    where earlier.is_usable and earlier.amount > 0 and earlier.order_id is not null
+    group by windows.period, windows.as_of, earlier.customer_id, earlier.order_key
+    having min(earlier.occurred_on) >= windows.as_of
+),
+
 refunds as (
     select
         * except (profit),
@@ -31,7 +47,7 @@ refunds as (
         sum(profit) as profit
     from logged
     where amount < 0 and days_in >= 0
-    group by all
+    group by period, customer_id, occurred_at, order_key, product_id, category, amount, days_in
 ),
 
 likenesses as (
@@ -80,6 +96,7 @@ counted as (
         profit,
         if(amount > 0, order_key, null) as order_key
     from logged
+    left anti join begun_in_window using (period, customer_id, order_key)
     where amount >= 0 and days_in >= 0
     union all
     select

@@ -88,9 +88,9 @@ takings as (
         count_if(occurred_on < as_of) as n_before,
         count_if(occurred_on < placebo_as_of) as n_before_placebo,
         purchase_column is null as is_event,
-        collect_list(
-            if(occurred_on >= as_of and occurred_on < outcome_start, datediff(occurred_on, as_of), null)
-        ) as days_in,
+        collect_list(if(
+            occurred_on >= as_of and occurred_on < outcome_start, datediff(occurred_on, as_of), null
+        )) as days_in,
         bool_or(occurred_on >= outcome_start) as after_window,
         bool_or(occurred_on >= as_of and occurred_on < outcome_start and bought_that_day)
             as at_the_till

@@ -41,6 +41,7 @@ KINDS = {
     "repeated_lines": Kind(MEASURED, "Lines are repeated"),
     "guest_lines": Kind(MEASURED, "Many sales have no customer"),
     "blank_values": Kind(MEASURED, "Lines have no value"),
+    "changed_units": Kind(MEASURED, "Amounts change size"),
     "borrowed_correction": Kind(MEASURED, "The ATE is approximate"),
     "trimmed": Kind(IMPRECISE, "Some customers are left out"),
     "heavy_control": Kind(IMPRECISE, "Few comparable customers"),

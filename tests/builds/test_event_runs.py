@@ -183,6 +183,8 @@ def test_every_mart_has_rows_and_no_column_is_always_null(project):
         "propensity_histogram.outcome",
         "feature_balance.outcome",
         "segment_effects.status_reason",
+        "cautions.feature",
+        "cautions.could_move_by",
         "attribute_drift.psi",
         "attribute_metrics.status_reason",
         "attribute_thresholds.status_reason",
@@ -270,7 +272,7 @@ def test_dbt_unit_tests_pin_the_window_edges(project):
     )
     build = project.dbt("test", "--select", "test_type:unit")
     Path(copy).unlink()
-    assert build.success and len(build.statuses) == 6
+    assert build.success and len(build.statuses) == 9
 
 
 def test_nothing_after_as_of_changes_a_feature_and_the_seeds_steer_what_blocks(project):

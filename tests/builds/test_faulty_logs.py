@@ -67,7 +67,7 @@ def test_only_what_was_known_at_as_of_is_a_feature(project):
     features = json.loads(layout)["study"]["features"]
     assert [name for name in features if name.startswith("attribute:")] == ["attribute:age"]
     assert project.rows("select count(attributes) from liftmart_features") == [(200,)]
-    assert all("'member_since'" in row[0] for row in project.rows("select status_reason from att"))
+    assert json.loads(layout)["unused"] == ["attribute:member_since"]
 
 
 def test_a_stopped_feed_is_late_though_it_makes_no_new_run(project, monkeypatch):

@@ -16,6 +16,7 @@ from liftmart.in_memory import analyse_arrays
 from liftmart.learning.boosting import Trees
 from liftmart.learning.effect_scores import leave_one_out_ridge
 from liftmart.passes.block import held_out
+from liftmart.spec.model_keys import ModelKeys
 
 KMEANS = {"stage": "heterogeneity", "method": "pca_kmeans", "hyperparams": {"n_clusters": 6}}
 LINEAR = [
@@ -27,7 +28,9 @@ LINEAR = [
 @pytest.fixture(scope="module", params=["ATT", "ATE"])
 def analysis(request, confounded):
     keys = {"model_stages": [KMEANS], "weighting": {"estimand": request.param}}
-    return analyse_arrays(*confounded(), keys | {"cross_fitting": {"repeats": 2}})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ModelKeys, "is_auto", False)  # the weights stay the odds, as DoubleML's do
+        return analyse_arrays(*confounded(), keys | {"cross_fitting": {"repeats": 2}})
 
 
 def paper_regression(rows, basis):

@@ -210,9 +210,9 @@ def whale(y, where):
         (lambda x, d, y: (with_column(x, d), d, y), "not_estimable", "'x5'"),
         (lambda x, d, y: (x, (x[:, 3] > 0).astype(int), y), "not_estimable", "'x3'"),
         (
-            lambda x, d, y: (with_column(x, y), d, y),
+            lambda x, d, y: (with_column(x, y - 5 * x[:, 1]), d, y),
             "caution",
-            "'x5' all but determines the outcome",
+            "determine the outcome",
         ),
         (lambda x, d, y: (with_column(x, d * (x[:, 4] > 0)), d, y), "caution", "'x5'"),
         (lambda x, d, y: (x, d, whale(y, d == 1)), "caution", "One extreme customer"),

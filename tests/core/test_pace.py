@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from liftmart.in_memory import analyse_blocks, array_blocks
+from liftmart.learning.pace import Days, fit_pace
 from liftmart.passes.block import LEAD_DAYS
 from liftmart.passes.study import Comparison, Outcome, Study
 from liftmart.spec.model_keys import ModelKeys
@@ -102,3 +103,19 @@ def test_a_step_that_comes_with_every_order_has_no_effect_of_its_own(monkeypatch
     monkeypatch.setitem(HABITS, "receipt", lambda lines, past: lines > 0)
     row = shop("receipt", 0, 3)[0].headline
     assert row["status"] == "not_estimable" and "every order" in row["status_reason"]
+
+
+def test_a_purchase_that_is_always_alone_in_its_order_may_be_a_fee():
+    rng = np.random.default_rng(0)
+    lines = (rng.random((LEAD_DAYS + 30, 2000)) < 0.1) * rng.integers(1, 6, (1, 2000))
+    acted = np.array([np.where(np.arange(2000) < 300, 5, -1), np.ones(2000, int)])
+
+    def basket(on_the_day):
+        lines[LEAD_DAYS + 5, :300] = on_the_day
+        days = Days(
+            np.array([lines, 9 * lines], np.float32), acted, rng.normal(size=(2, 2000)), True
+        )
+        return fit_pace(days, np.ones(2000), np.arange(2000, dtype=np.uint64)).basket
+
+    assert basket(1).stands_alone
+    assert basket(rng.integers(2, 7, 300)) == (1, 5, False)

@@ -3,7 +3,8 @@ import json
 import jsonschema
 import pytest
 
-from liftmart.errors import SpecError
+from liftmart.errors import SpecError, nearest
+from liftmart.spec.analyses import TableSpec
 from liftmart.spec.folder import read_specs
 from liftmart.spec.reading import json_schema, parse_spec
 
@@ -20,6 +21,7 @@ def learner(algorithm, stage="outcome_model", **hyperparams):
 @pytest.mark.parametrize(
     ("spec", "words"),
     [
+        (TABLE | {"id_colum": "a"}, "Did you mean 'id_column'?"),
         (TABLE | {"featurs": []}, "unknown key 'featurs'. Did you mean 'features'?"),
         (
             TABLE | {"trimming": {"alfa": 0.1}},
@@ -92,3 +94,14 @@ def test_a_spec_typed_by_hand_means_the_same(tmp_path):
         "actions": [{"event": "joined"}],
         "horizon_days": [90],
     }
+
+
+def test_no_spelling_is_suggested_for_another_word():
+    assert "id_column" not in nearest("weight_column", TableSpec.model_fields)
+    assert nearest("retention", ["spend", "orders"]) == " The choices are 'spend', 'orders'."
+
+
+def test_a_date_at_the_end_of_time_is_refused():
+    spec = {"analysis_name": "a", "as_of": "9999-12-31", "actions": [{"event": "joined"}]}
+    with pytest.raises(SpecError, match="not between the years 1900 and 2199"):
+        parse_spec(spec, "a.json")

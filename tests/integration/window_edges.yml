@@ -80,9 +80,73 @@ unit_tests:
     expect:
       format: csv
       rows: |
-        customer_id,window_orders,window_lines
-        regular,2,3
-        returner,0,0
+        customer_id,window_orders,window_lines,left_out
+        regular,2,3,
+        returner,0,0,
+        newcomer,1,1,new
+
+  - name: an_id_that_guests_share_is_left_out_but_a_keen_buyer_is_not
+    model: liftmart_population
+    given:
+      - *plan
+      - *windows
+      - input: ref('liftmart_stg_transactions')
+        format: sql
+        rows: |
+          select
+            who as customer_id, date '2017-06-01' as occurred_on, 1 as amount, true as is_usable,
+            string(explode_order) as order_key
+          from (
+            select string(id) as who, 4 as n from range(1, 61)
+            union all values ('keen', 60), ('till 7', 90), ('Guest', 25)
+          ) lateral view explode(sequence(1, n)) as explode_order
+      - {input: ref('liftmart_stg_events'), rows: []}
+      - {input: ref('liftmart_stg_customers'), rows: []}
+      - {input: ref('liftmart_stg_populations'), rows: []}
+    expect:
+      format: sql
+      rows: |
+        select string(id) as customer_id, string(null) as left_out from range(1, 61)
+        union all values ('keen', null), ('till 7', 'shared'), ('Guest', 'shared')
+
+  - name: a_fee_is_not_shopping_but_what_is_bought_with_it_is
+    model: liftmart_activity
+    given:
+      - *windows
+      - input: ref('liftmart_actions')
+        format: csv
+        rows: |
+          run_id,action,n_takers
+          this_run,joined,10
+      - input: ref('liftmart_takings')
+        format: sql
+        rows: |
+          select
+            'this_run' as run_id, 'joined' as action, string(id) as customer_id, true as is_event,
+            true as in_window, 2 as acted_on, string(null) as left_out
+          from range(10)
+      - input: ref('liftmart_population')
+        format: sql
+        rows: |
+          select
+            'this_run' as run_id, 'main' as period, string(id) as customer_id, 1 as window_orders,
+            string(null) as left_out
+          from range(40)
+      - input: ref('liftmart_stg_transactions')
+        format: sql
+        rows: |
+          select
+            string(id % 40) as customer_id, if(id < 40, 5d, 20d) as amount, 'Food' as category,
+            date_add(date '2017-07-03', int(id div 40)) as occurred_on, true as is_usable,
+            string(null) as product_id
+          from range(50)
+    expect:
+      format: sql
+      rows: |
+        select
+          string(id) as customer_id,
+          array(named_struct('days_in', 2, 'n_lines', 1l, 'spend', 5d)) as sales
+        from range(40)
 
   - name: the_action_window_includes_as_of_and_excludes_its_end
     model: liftmart_takings
@@ -109,11 +173,11 @@ unit_tests:
     expect:
       format: csv
       rows: |
-        customer_id,is_eligible,in_window,after_window
-        before,false,false,false
-        first_day,true,true,false
-        last_day,true,true,false
-        after,true,false,true
+        customer_id,is_eligible,in_window,after_window,acted_on
+        before,false,false,false,
+        first_day,true,true,false,0
+        last_day,true,true,false,9
+        after,true,false,true,
 
   - name: the_outcome_starts_when_the_action_window_ends
     model: liftmart_outcomes
@@ -135,6 +199,35 @@ unit_tests:
         select
           'main' as period, 'a' as customer_id,
           map('spend_5d', 315d, 'orders_5d', 2d, 'profit_5d', 4d) as outcomes
+
+  - name: a_refund_or_an_instalment_counts_only_if_its_purchase_does
+    model: liftmart_outcomes
+    given:
+      - *plan
+      - *windows
+      - input: ref('liftmart_stg_transactions')
+        format: csv
+        rows: |
+          customer_id,occurred_on,amount,category,order_id,order_key,is_usable
+          a,2017-07-02,6000,sofa,a,a,true
+          a,2017-07-03,70,,b,b,true
+          a,2017-07-04,20,food,c,c,true
+          a,2017-07-11,30,food,d,d,true
+          a,2017-07-12,-3000,sofa,e,e,true
+          a,2017-07-12,-70,refund,f,f,true
+          a,2017-07-13,-20,food,g,g,true
+          a,2017-07-14,-4,food,h,h,true
+          a,2017-07-14,-4,food,h,h,true
+          a,2017-07-15,-0.5,goodwill,i,i,true
+          a,2017-07-15,900,instalment,a,a,true
+          a,2017-06-25,100,plan,j,j,true
+          a,2017-07-05,100,plan,j,j,true
+          a,2017-07-15,100,plan,j,j,true
+    expect:
+      format: sql
+      rows: |
+        select
+          'a' as customer_id, map('spend_5d', 121.5d, 'orders_5d', 2d, 'profit_5d', 0d) as outcomes
 
   - name: history_ends_the_day_before_as_of
     model: liftmart_purchase_history

@@ -168,10 +168,10 @@ def test_columns_of_any_type_and_name_are_adjusted_for(spark):
     rows = {row["outcome"]: row for row in result.att.collect()}
     assert all(abs(row["estimate"] - 1) < 3 * row["std_error"] < 0.15 for row in rows.values())
     assert rows["y"]["status"] == "ok" and rows["y"]["n_treated"] + rows["y"]["n_control"] == n - 30
-    assert rows["patchy"]["status_reason"] == "600 rows were left out because 'patchy' is missing."
+    assert rows["patchy"]["status_reason"].startswith("600 rows were left out because 'patchy'")
 
 
-def test_each_value_is_compared_with_the_control_and_vast_text_is_named(spark):
+def test_each_value_is_compared_with_the_control_and_idle_text_is_harmless(spark):
     frame = spark.range(150_000).select(
         F.element_at(
             F.lit(["none", "mail", "call"]), (F.pmod(F.hash("id"), F.lit(3)) + 1).cast("int")
@@ -191,10 +191,7 @@ def test_each_value_is_compared_with_the_control_and_vast_text_is_named(spark):
         "mail": 0,
     }
     assert rows["call"]["n_control"] == frame.where("d = 'none'").count()
-    assert (
-        rows["call"]["status"] == "caution"
-        and "'street' has 50,000 values" in rows["call"]["status_reason"]
-    )
+    assert rows["call"]["status"] == "ok"
 
 
 @pytest.mark.parametrize(
@@ -219,16 +216,44 @@ def test_a_spec_that_does_not_fit_the_table_is_refused(spark, customers, keys, e
     assert words in str(raised.value)
 
 
-def test_amounts_as_text_are_refused_and_not_left_unadjusted(spark, customers):
-    with pytest.raises(liftmart.SpecError, match="'a' holds amounts as text"):
-        liftmart.estimate(spark.createDataFrame(customers.astype({"a": str})), SPEC)
+def test_codes_long_numbers_and_missing_values_from_a_table(spark):
+    rng = np.random.default_rng(0)
+    place, tract, tenure = (
+        rng.integers(1200, size=6000),
+        rng.integers(80, size=6000),
+        rng.normal(size=6000),
+    )
+    hidden = rng.normal(size=1200)[place] + rng.normal(size=80)[tract] + tenure
+    took = rng.random(6000) < expit(0.5 * hidden - 1)
+    table = pd.DataFrame(
+        {
+            "id": np.arange(6000),
+            "postcode": [f"AB{p}" for p in place],
+            "tract": 10**10 * (1 + tract % 2) + tract,  # float32 would merge these
+            "first_seen": (1.6e15 + 1e13 * tenure).astype(int).astype(str),
+            "d": took,
+            "y": np.where(
+                rng.random(6000) < 0.008, -999, 2 * hidden + took + rng.normal(size=6000)
+            ),
+        }
+    )
+    keys = {"id_column": "id", "missing_values": {"y": [-999]}}
+    result = liftmart.estimate(spark.createDataFrame(table), SPEC | keys)
+    row = headline(result)
+    assert abs(row["estimate"] - 1) < 3 * row["std_error"] < 0.15
+    assert result.htt.count() == row["n_treated"] < (took & (table["y"] != -999)).sum()
+
+
+def test_a_pandas_table_gets_a_message(customers):
+    with pytest.raises(liftmart.DataError, match=r"spark\.createDataFrame"):
+        liftmart.estimate(customers, SPEC)
 
 
 def layout_for(frame, **keys):
     return table_layout(Table(frame), TableSpec.model_validate(SPEC | {"table": "t"} | keys))
 
 
-def test_numbers_and_dates_as_text_are_doubted_but_ids_and_names_are_not(spark):
+def test_numbers_and_dates_as_text_are_used_but_ids_and_names_are_not(spark):
     texts = {
         "income": "string(50000 + id)",
         "seen": "string(timestamp(id * 9999))",
@@ -239,8 +264,10 @@ def test_numbers_and_dates_as_text_are_doubted_but_ids_and_names_are_not(spark):
     frame = spark.range(200).selectExpr(
         "id as y", "id % 2 as d", *(f"{value} as {name}" for name, value in texts.items())
     )
-    doubts = layout_for(frame).study.comparisons[0].doubts
-    assert [doubt.split("'")[1] for doubt in doubts] == ["income", "seen"]
+    layout = layout_for(frame.withColumn("same", F.lit(3)), features=["*", "seen"])
+    assert layout.adjusted_for == ["income", "seen"]
+    assert layout.unused == ["account_id", "name", "phone"]
+    assert [column.name for column in layout.study.unsettled] == ["income", "same"]
     with pytest.raises(liftmart.SpecError, match="'paid' holds amounts as text"):
         layout_for(frame.withColumn("paid", F.expr("concat('$', format_number(y * 99.5, 2))")))
 

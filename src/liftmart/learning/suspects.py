@@ -13,6 +13,9 @@ Reason = Literal["undated_column", "part_of_outcome", "row_number"]
 
 INDEX_NAME = re.compile(r"unnamed:?\d*|index(level\d+)?|level\d+|row(number|num|no|id|names?)|c0")
 NINES = re.compile(r"-?(9{2,}[6-9]?|8{3,}|7{3,})(\.9+)?|-[19]|-32768|-?214748364[78]|65535")
+TO_DATE = re.compile(
+    r"(?!.*(pre|prior|past|before|last|hist)).*(total|lifetime|ltv|clv|cum|todate).*"
+)
 SPARSEST_SERIAL = 20
 UNLIKELY_LOG_CHANCE = -14
 COPIES_OUTCOME = 0.99
@@ -42,7 +45,7 @@ def find_suspects(study: Study, x: Array, y: Array) -> dict[int, list[Suspect]]:
             if column.is_undated or is_serial:
                 reason: Reason = "undated_column" if column.is_undated else "row_number"
                 suspects.append(Suspect(column=column, reason=reason))
-            elif any(_is_part_of(feature, y[outcome]) for feature in values):
+            elif any(_is_part_of(column.name, feature, y[outcome]) for feature in values):
                 suspects.append(Suspect(column=column, reason="part_of_outcome"))
     return {outcome: suspects for outcome, suspects in found.items() if suspects}
 
@@ -55,7 +58,7 @@ def _is_row_number(name: str, values: Array, n_rows: int) -> bool:
     )
 
 
-def _is_part_of(feature: Array, y: Array) -> bool:
+def _is_part_of(name: str, feature: Array, y: Array) -> bool:
     if np.isnan(y).any():
         feature, y = feature[~np.isnan(y)], y[~np.isnan(y)]
     if len(y) < MIN_TIES:
@@ -73,6 +76,9 @@ def _is_part_of(feature: Array, y: Array) -> bool:
     # One channel's spend, or a total that includes the outcome: never past it, and often equal.
     ties = whole[(part == whole) & (whole != 0)]
     if len(np.unique(ties)) >= MIN_TIES and ((part <= whole).all() or (part >= whole).all()):
+        return True
+    # Without ties only its name tells a total to date from a large sum of the past.
+    if TO_DATE.fullmatch(loosely(name)) and (part >= whole).all() and whole.max() > part.min():
         return True
     return bool(abs(np.corrcoef(part, whole)[0, 1]) > COPIES_OUTCOME)
 

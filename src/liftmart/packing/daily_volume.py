@@ -1,4 +1,4 @@
-"""Finds the days on which a log has far fewer rows than is normal for it."""
+"""Finds the days on which a log has far fewer rows than is normal for it, or other amounts."""
 
 import warnings
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ LOW_DAY, LOW_STRETCH, LOW_TAIL = 0.8, 0.75, 0.85  # shares of what is normal
 CLEAR_Z = 5
 LONGEST_TAIL = 35
 MIN_FLOW_DAYS = 5
+JUMP, JUMP_DAYS = 1.5, 28
 
 
 @dataclass(frozen=True)
@@ -107,3 +108,19 @@ class DailyVolume:
             return None
         share = (last_day - end).days / ((last_day - first_day).days + 1)
         return Shortfall(end + timedelta(1), last_day, share)
+
+
+def lasting_jump(
+    logs: dict[date, float], first_day: date, last_day: date
+) -> tuple[date, float] | None:
+    """The day in the window on which a daily logarithm moves for good, and by what factor."""
+    days = sorted(logs)
+    values, best, least = np.array([logs[day] for day in days]), None, np.inf
+    for cut in range(7, len(days) - 2):
+        if first_day < days[cut] <= last_day:
+            before, after = values[max(cut - JUMP_DAYS, 0) : cut], values[cut : cut + JUMP_DAYS]
+            step = np.median(after) - np.median(before)
+            scatter = np.abs([*(before - np.median(before)), *(after - np.median(after))]).mean()
+            if abs(step) > max(np.log(JUMP), CLEAR_Z * scatter) and scatter < least:
+                best, least = (days[cut], float(np.exp(step))), scatter
+    return best

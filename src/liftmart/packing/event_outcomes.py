@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from liftmart.doubts import DataFault, Doubt
-from liftmart.packing.daily_volume import DailyVolume, Shortfall
+from liftmart.packing.daily_volume import DailyVolume, Shortfall, lasting_jump
 from liftmart.passes.study import Outcome
 from liftmart.spec.analyses import EventSpec
 
@@ -83,7 +83,9 @@ class Logs:
         if blank.share_of_level > BLANK_HOPELESS:
             return Outcome(name=name, unavailable=blank.doubt)
         faults = [blank, *self._missing_sales(*span), self._guests(*span)]
-        faults += [] if name.startswith("orders") else [self._repeats(*span)]
+        faults += (
+            [] if name.startswith("orders") else [self._repeats(*span), *self._new_units(*span)]
+        )
         return Outcome(name=name, faults=[f for f in faults if f.share_of_effect or f.misplaced])
 
     def _blanks(self, name: str, *span: date) -> DataFault:
@@ -131,6 +133,20 @@ class Logs:
             " up an order's identical lines.",
         )
         return DataFault(doubt=doubt, share_of_effect=share)
+
+    def _new_units(self, first_day: date, last_day: date) -> Iterator[DataFault]:
+        rows = (day for day in self.days if day["mean_log_amount"] is not None)
+        sizes = {day["occurred_on"]: day["mean_log_amount"] for day in rows}
+        if jump := lasting_jump(sizes, first_day, last_day):
+            day, factor = jump
+            doubt = Doubt(
+                code="changed_units",
+                message=f"From about {day}, inside the outcome window, lines are {factor:.2g}"
+                " times their earlier size. If the currency or the unit changed, the effect mixes"
+                " two.",
+                remedy="Convert the amounts to one unit, with liftmart load --derive.",
+            )
+            yield DataFault(doubt=doubt, share_of_effect=max(factor, 1 / factor) - 1)
 
     def _guests(self, *span: date) -> DataFault:
         """A guest may be a customer who did not sign in, and an action can change who does."""
