@@ -1,9 +1,12 @@
 -- One row for each period and customer who bought or returned anything in its outcome window.
 -- The window starts when the action window ends, so an action's own purchase is not its effect.
--- Nor is a later refund, instalment or shipment of anything that was bought in the action window.
+-- Nor is a later refund of anything that was bought in the action window. Later lines of its
+-- orders may be instalments or renewals, so they count, and carried says how much they are.
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
 windows as ({{ liftmart.this_run('liftmart_windows') }}),
+
+shared as ({{ liftmart.this_run('liftmart_population') }} and left_out = 'shared'),
 
 horizons as (select explode(horizon_days) as n_days from run),
 
@@ -24,20 +27,13 @@ logged as (
     where logged.is_usable
 ),
 
--- An order id that was already in use before as_of is a subscription's, not one purchase's.
 begun_in_window as (
-    select /*+ broadcast(windows) */
-        windows.period,
-        earlier.customer_id,
-        earlier.order_key
-    from {{ ref('liftmart_stg_transactions') }} as earlier
-    inner join windows
-        on
-            date_sub(windows.as_of, 95) <= earlier.occurred_on
-            and earlier.occurred_on < windows.outcome_start
-    where earlier.is_usable and earlier.amount > 0 and earlier.order_id is not null
-    group by windows.period, windows.as_of, earlier.customer_id, earlier.order_key
-    having min(earlier.occurred_on) >= windows.as_of
+    select distinct
+        period,
+        customer_id,
+        order_key
+    from logged
+    where days_in < 0 and amount > 0
 ),
 
 refunds as (
@@ -46,6 +42,7 @@ refunds as (
         count(*) as n_lines,
         sum(profit) as profit
     from logged
+    left anti join shared using (period, customer_id)
     where amount < 0 and days_in >= 0
     group by period, customer_id, occurred_at, order_key, product_id, category, amount, days_in
 ),
@@ -96,7 +93,6 @@ counted as (
         profit,
         if(amount > 0, order_key, null) as order_key
     from logged
-    left anti join begun_in_window using (period, customer_id, order_key)
     where amount >= 0 and days_in >= 0
     union all
     select
@@ -107,7 +103,13 @@ counted as (
 ),
 
 -- One shuffle by customer serves every grouping below.
-lines as (select /*+ repartition(customer_id) */ * from counted),
+lines as (
+    select /*+ repartition(customer_id) */
+        counted.*,
+        begun_in_window.order_key is not null as is_carried
+    from counted
+    left join begun_in_window using (period, customer_id, order_key)
+),
 
 totals as (
     select /*+ broadcast(horizons) */
@@ -117,7 +119,9 @@ totals as (
         -- Rounding removes the last digits, which depend on the order of the rows.
         round(sum(lines.amount), 6) as spend,
         round(coalesce(sum(lines.profit), 0), 6) as profit,
-        count(distinct lines.order_key) as n_orders
+        count(distinct lines.order_key) as n_orders,
+        sum(if(lines.is_carried, lines.amount, 0)) as carried_spend,
+        sum(if(lines.is_carried, lines.profit, 0)) as carried_profit
     from lines
     inner join horizons on lines.days_in < horizons.n_days
     group by lines.period, lines.customer_id, horizons.n_days
@@ -130,6 +134,10 @@ select
         (concat('spend_', n_days, 'd'), double(spend)),
         (concat('orders_', n_days, 'd'), cast(n_orders as double)),
         (concat('profit_', n_days, 'd'), double(profit))
-    )))) as outcomes
+    )))) as outcomes,
+    map_from_entries(flatten(collect_list(if(carried_spend > 0, array(
+        (concat('spend_', n_days, 'd'), double(carried_spend)),
+        (concat('profit_', n_days, 'd'), double(carried_profit))
+    ), null)))) as carried
 from totals
 group by period, customer_id

@@ -80,9 +80,9 @@ select
     'shared_ids' as check_name,
     'transactions.customer_id' as subject,
     count(*) as observed,
-    if(count(*) = 0, 'Every id has as few orders as one customer could.', format_string(
-        'Ids with far more orders than any one customer are left out as guests: %s.',
-        array_join(slice(sort_array(collect_list(customer_id)), 1, 5), ', ')
-    )) as message
+    format_string(
+        '%,d ids have far more orders than one customer could, and are left out as guests.',
+        count(*)
+    ) as message
 from population
 where left_out = 'shared'

@@ -42,6 +42,7 @@ KINDS = {
     "guest_lines": Kind(MEASURED, "Many sales have no customer"),
     "blank_values": Kind(MEASURED, "Lines have no value"),
     "changed_units": Kind(MEASURED, "Amounts change size"),
+    "carried_over": Kind(MEASURED, "Earlier orders are still being paid"),
     "borrowed_correction": Kind(MEASURED, "The ATE is approximate"),
     "trimmed": Kind(IMPRECISE, "Some customers are left out"),
     "heavy_control": Kind(IMPRECISE, "Few comparable customers"),
@@ -83,6 +84,8 @@ class DataFault(Stored):
     """A fault in the rows. How far it could move a result is known once that is estimated."""
 
     doubt: Doubt
+    outcome: str | None = None  # the only one that it concerns
+    amount: float = 0.0
     share_of_effect: float = 0.0
     share_of_correction: float = 0.0  # for activity in the action window
     # A share of all sales that may be the takers' alone, and the most of theirs that it could be.
@@ -93,7 +96,7 @@ class DataFault(Stored):
         """`level` is the takers' mean outcome, and `takers` their share of all customers."""
         reach = self.share_of_effect * abs(estimate) + self.share_of_correction * abs(correction)
         reach += min(self.share_of_level, self.misplaced / takers) * abs(level)
-        return self.doubt.model_copy(update={"could_move_by": reach})
+        return self.doubt.model_copy(update={"could_move_by": reach + abs(self.amount)})
 
 
 def is_material(shift: float, estimate: float, std_error: float) -> bool:

@@ -29,3 +29,8 @@ def plain_name(name: str) -> str:
 def rounded_number(value: float) -> str:
     """Two digits, for a message."""
     return f"{float(f'{value:.2g}'):,.12g}"
+
+
+def in_words(name: str) -> str:
+    """Makes "Post Orders" and "PostOrders" into post_orders, and leaves postcode as it is."""
+    return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from liftmart.packing.event_outcomes import Logs
+from liftmart.packing.event_outcomes import Logs, carried_over
 
 START = date(2024, 1, 1)
 DAY = np.arange(300)
@@ -132,3 +132,17 @@ def test_a_new_currency_counts_inside_the_outcome_window_and_a_sale_does_not():
     )
     assert not of_spend(logs(unit=np.where(DAY < 200, 1, 100)))
     assert not of_spend(logs(unit=np.where(between(240, 247), 0.5, 1)))
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "share"), [(215, 284, 0.47), (240, 299, 0.4), (265, 285, 0.14)]
+)
+def test_a_long_or_ended_outage_is_a_gap(first, last, share):
+    found = logs(np.where(between(first, last), 0.4, 1), given=True)
+    assert of_spend(found) == {"sales_gap": pytest.approx(100 * share / (1 - share), rel=0.25)}
+    assert last == 299 or "late_tail" not in of_spend(logs(np.where(between(first, last), 0.4, 1)))
+
+
+def test_instalments_count_by_how_much_more_of_them_takers_pay():
+    totals = {0: {"spend_90d": 3000.0}, -1: {"spend_90d": 4400.0}}
+    assert reach(carried_over(JOINED | {"action_number": 0}, 1000, totals)) == {"carried_over": 8}

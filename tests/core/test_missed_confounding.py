@@ -140,3 +140,39 @@ def test_a_rate_near_one_is_modelled_as_a_rate():
     assert ours < theirs / 2
     row = analyse_arrays(x, took, x[:, 0] + rng.normal(0, 0.1, 6000) > -1.5, KEYS).headline
     assert row["baseline"] <= 1 and row["status_code"] != "few_takers"
+
+
+def test_a_number_with_a_few_steps_still_counts_in_a_product():
+    rng = np.random.default_rng(0)
+    tenure, other = rng.integers(120, size=8000), rng.normal(size=8000)
+    past, took, y = with_hidden(rng, (tenure - 60) / 35 * other + 2 * (tenure % 12 == 0))
+    assert is_right(analyse_arrays(np.column_stack([past, tenure, other]), took, y, KEYS).headline)
+
+
+def test_clusters_that_hold_both_arms_are_matched_on():
+    x, took, y = in_places(60)
+    row = analyse_arrays(x[:, :1], took, y, KEYS | {"cluster_column": "store"}, x[:, 1]).headline
+    assert is_right(row) and row["status"] == "ok"
+
+
+def test_features_that_never_vary_adjust_for_nothing(confounded):
+    x, took, y = confounded()
+    assert analyse_arrays(0 * x, took, y, KEYS).headline["status_code"] == "not_adjusted"
+
+
+def test_a_code_whose_neighbours_are_alike_is_found_among_many_other_numbers():
+    rng = np.random.default_rng(0)
+    area, scores = rng.integers(500, size=6000), rng.integers(100, size=(6000, 14))
+    past, took, y = with_hidden(rng, rng.normal(size=100)[area // 5])
+    assert is_right(analyse_arrays(np.column_stack([past, scores, area]), took, y, KEYS).headline)
+
+
+def test_squares_that_trees_half_learn_are_balanced():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(6000, 8))
+    x[:, 7], took, y = with_hidden(rng, (x[:, :4] ** 2 - 1).sum(axis=1) / 3)
+    found = analyse_arrays(x, took, y, KEYS)
+    squares = {(j, j) for j in range(1, 5)}
+    assert is_right(found.headline) and squares <= set(
+        found.fits.comparisons[0].second_look.anchors[0]
+    )

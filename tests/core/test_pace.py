@@ -118,4 +118,4 @@ def test_a_purchase_that_is_always_alone_in_its_order_may_be_a_fee():
         return fit_pace(days, np.ones(2000), np.arange(2000, dtype=np.uint64)).basket
 
     assert basket(1).stands_alone
-    assert basket(rng.integers(2, 7, 300)) == (1, 5, False)
+    assert basket(rng.integers(2, 7, 300)) == (1, 5, False, 0)

@@ -5,7 +5,7 @@ import pytest
 
 from liftmart.doubts import KINDS, Doubt, verdict
 from liftmart.in_memory import analyse_arrays
-from liftmart.learning.suspects import find_suspects
+from liftmart.learning.suspects import find_suspects, missing_code
 from liftmart.passes.study import SourceColumn, Study
 
 ONCE = {"cross_fitting": {"repeats": 1}}
@@ -96,3 +96,18 @@ def test_a_total_that_never_falls_below_the_outcome_is_suspect_by_its_name(name,
         keys={}, n_rows=500, features=[name], outcomes=[], comparisons=[], unsettled=[column]
     )
     assert bool(find_suspects(study, y + rng.gamma(2, 50, 500), y)) == is_suspect
+
+
+@pytest.mark.parametrize(
+    ("values", "code"),
+    [
+        ([0, 99], None),
+        ([0, 19, 49, 99], None),
+        ([-1, 1], None),
+        ([-1, 0, 1], None),
+        ([0, 1, 9], 9),
+        ([1, 2, 3, 4, 5, 99], 99),
+    ],
+)
+def test_a_price_of_99_is_no_code_but_a_surveys_99_is(values, code):
+    assert missing_code(np.array(values * 20, float), min(values), max(values)) == code

@@ -193,6 +193,7 @@ unit_tests:
           a,2017-07-12,-5,-1,c,true
           a,2017-07-15,300,3,d,true
           a,2017-07-16,4000,4,e,true
+      - {input: ref('liftmart_population'), rows: []}
     expect:
       format: sql
       rows: |
@@ -200,7 +201,7 @@ unit_tests:
           'main' as period, 'a' as customer_id,
           map('spend_5d', 315d, 'orders_5d', 2d, 'profit_5d', 4d) as outcomes
 
-  - name: a_refund_or_an_instalment_counts_only_if_its_purchase_does
+  - name: a_refund_counts_only_if_its_purchase_does_and_an_instalment_is_noted
     model: liftmart_outcomes
     given:
       - *plan
@@ -220,14 +221,13 @@ unit_tests:
           a,2017-07-14,-4,food,h,h,true
           a,2017-07-15,-0.5,goodwill,i,i,true
           a,2017-07-15,900,instalment,a,a,true
-          a,2017-06-25,100,plan,j,j,true
-          a,2017-07-05,100,plan,j,j,true
-          a,2017-07-15,100,plan,j,j,true
+      - {input: ref('liftmart_population'), rows: []}
     expect:
       format: sql
       rows: |
         select
-          'a' as customer_id, map('spend_5d', 121.5d, 'orders_5d', 2d, 'profit_5d', 0d) as outcomes
+          'a' as customer_id, map('spend_5d', 921.5d, 'orders_5d', 2d, 'profit_5d', 0d) as outcomes,
+          map('spend_5d', 900d, 'profit_5d', 0d) as carried
 
   - name: history_ends_the_day_before_as_of
     model: liftmart_purchase_history

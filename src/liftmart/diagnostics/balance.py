@@ -56,6 +56,10 @@ class Balance:
     def _visible(self) -> Array:
         return self.design.usable(self.study.n_visible(self.comparison), logs=True)[1:]
 
+    @property
+    def has_features(self) -> bool:
+        return bool(self._visible.any())
+
     def _difference(self, first: int, second: int) -> Array:
         """Standardised by the arms' pooled spread; capped, since a copy of the action has none."""
         spread = np.sqrt(self.means.variance[[TAKERS, CONTROLS]].mean(axis=0))

@@ -157,10 +157,10 @@ def doubts_about_comparison(
             feature=name,
         )
     yield from study.comparisons[balance.comparison].doubts
-    if not study.n_visible(balance.comparison) and not study.codes:
+    if not balance.has_features and not codes.matched:
         yield Doubt(
             code="not_adjusted",
-            message="There are no features, so this is an effect only if the action was"
+            message="There are no features that vary, so this is an effect only if the action was"
             " randomised.",
             remedy="Add columns that were measured before the action.",
         )

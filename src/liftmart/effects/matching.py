@@ -12,14 +12,15 @@ import numpy as np
 from liftmart.arrays import Array
 from liftmart.effects.adjustment import Matching, Unmatched
 from liftmart.effects.rows import Rows
-from liftmart.learning.codes import OUTLIER_SPREADS, Likeness, value_sums
+from liftmart.learning.codes import OUTLIER_SPREADS, Likeness, is_declared, value_sums
 from liftmart.passes.steps import GroupSums, Steps, gather, on
-from liftmart.passes.study import Code
+from liftmart.passes.study import CLUSTER, Code
 
 # For all of a study's comparisons together, which bounds the driver's memory.
 TESTED_VALUES = 1_000_000
 MATCHED_VALUES = 10_000_000
 MAX_TESTED, MAX_MATCHED = 20_000, 500_000
+NEARLY_ALL = 0.98
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class CodeEvidence:
 
 
 def examine(code: Code, room: int) -> Steps[CodeEvidence]:
+    is_cluster = code.name == CLUSTER
+
     def by_arm(rows: Rows) -> Array:
         values = np.array([np.ones_like(rows.took), rows.residual, rows.residual**2])
         return np.asarray(values @ np.array([1 - rows.took, rows.took]).T)
@@ -39,7 +42,9 @@ def examine(code: Code, room: int) -> Steps[CodeEvidence]:
 
     def by_value(rows: Rows) -> GroupSums:
         left = np.clip(rows.residual - means[rows.took.astype(int)], -reach, reach)
-        clusters = rows.take(rows.block.group) if rows.block.is_clustered else None
+        clusters = (
+            rows.take(rows.block.group) if rows.block.is_clustered and not is_cluster else None
+        )
         surprise = rows.took - rows.propensity
         return value_sums(room, rows.code(code.name), clusters, rows.took, left, surprise)
 
@@ -47,9 +52,16 @@ def examine(code: Code, room: int) -> Steps[CodeEvidence]:
     (size, takers), alike = seen.sums[:2], Likeness.of(seen.sums, code.is_number)
     in_both = alike.of_r > 3.5 and (alike.of_s > 3 or alike.jointly > 2)
     matched_by_chance = takers @ (1 - (takers.sum() / size.sum()) ** (size - 1))
+    matched = takers @ (takers < size) / max(takers.sum(), 1)
+    matters = in_both or alike.jointly > (2.5 if is_declared(code) else 3.5)
+    if code.is_hidden:  # no model adjusts for it, so only a large loss of takers needs a reason
+        plain = Likeness.of(seen.sums, is_number=False)
+        matters = matched > NEARLY_ALL or max(plain.of_s, plain.jointly) > 1.5
+    if is_cluster:  # the errors allow for clusters, so matching must be worth the takers it costs
+        matters = (in_both and matched > NEARLY_ALL) or (alike.jointly > 3.5 and matched > 0.5)
     return CodeEvidence(
-        matters=code.is_hidden or in_both or alike.jointly > 3.5,
-        acts_together=bool(20 < matched_by_chance > 10 * takers @ (takers < size)),
+        matters=bool(matters),
+        acts_together=bool(not is_cluster and 20 < matched_by_chance > 10 * matched * takers.sum()),
     )
 
 

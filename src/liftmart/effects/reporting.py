@@ -81,6 +81,7 @@ class Reporter:
         scale, is_paced = self.profile.outcomes.scale[outcome], found.adjustment.is_paced
         closest = balance.largest(balance.outcome_correlations(outcome, facts.variance / scale**2))
         faults = [*study.comparisons[self.position].faults, *described.faults]
+        faults = [fault for fault in faults if fault.outcome in (None, described.name)]
         share = headline.n_treated / study.n_rows
         doubts = [
             *readings.of_columns(self.measured.look.readings.get(outcome), headline),

@@ -11,7 +11,7 @@ from liftmart.effects.adjustment import Adjustment, Matching
 from liftmart.learning.design import OutcomeScale
 from liftmart.learning.targets import Stage, Target
 from liftmart.passes.block import ABSENT, TAKER, Block
-from liftmart.passes.study import Study
+from liftmart.passes.study import CLUSTER, Study
 
 DOUBLY_ROBUST_ALPHA = 0.01
 MAX_TILT = 100
@@ -108,7 +108,7 @@ class Rows:
         return np.array(columns)
 
     def code(self, name: str) -> Array:
-        return self.take(self.block.arrays[f"code/{name}"])
+        return self.take(self.block.group if name == CLUSTER else self.block.arrays[f"code/{name}"])
 
     @cached_property
     def matched(self) -> list[tuple[Matching, Array]]:

@@ -13,7 +13,9 @@ Anchor = tuple[int, int]
 MAX_PREDICTORS = 6
 PREDICTOR_Z = 3.0
 CONTROLS_PER_PREDICTOR = 40
-MAX_PRODUCTS = 12
+MAX_PRODUCTS = 40
+TAKERS_PER_PRODUCT = 25
+HALF_LEARNED_Z = 5.0
 PRODUCT_FLOPS = 4e9
 
 
@@ -50,20 +52,34 @@ def product_columns(columns: Array, reliance: Array, z: Array) -> Array:
     return np.sort(columns[np.lexsort((-reliance[columns], is_sparse))[:room]])
 
 
-def pair_scores(z: Array, residual: Array) -> Array:
-    """(columns, columns) the z-statistic of each product against the residual."""
-    weighted = z * (residual - residual.mean()).astype(np.float32)
-    spread = (weighted * weighted) @ (z * z).T
-    return np.asarray(weighted @ z.T / np.sqrt(np.maximum(spread, 1e-12)))
+def pair_scores(z: Array, residuals: Array) -> Array:
+    """(residuals, columns, columns) the z-statistic of each product against each residual."""
+    scores = []
+    for residual in residuals:
+        weighted = z * (residual - residual.mean()).astype(np.float32)
+        spread = z * z * np.abs(residual - residual.mean()).astype(np.float32)
+        scores.append(weighted @ z.T / np.sqrt(np.maximum(spread @ spread.T, 1e-12)))
+    return np.array(scores)
 
 
-def missed_products(of_outcome: Array, of_action: Array, columns: Array) -> list[Anchor]:
-    """The pairs that both models missed. Trees seldom find a product that has no main effect."""
+def missed_products(
+    of_outcome: Array, of_action: Array, columns: Array, n_takers: int
+) -> list[Anchor]:
+    """The pairs that both models missed. Trees seldom find a product that has no main effect.
+
+    The scores are (2, columns, columns): against the final models, and against the linear ones.
+    A pair that only the trees found counts too, since they learn a smooth curve only roughly.
+    """
     first, second = np.triu_indices(len(columns))
-    outcome, action = np.abs(of_outcome[first, second]), np.abs(of_action[first, second])
+    outcome, linear_outcome = np.abs(of_outcome[:, first, second])
+    action, linear_action = np.abs(of_action[:, first, second])
     by_chance = np.sqrt(2 * np.log(20 * max(len(first), 1)))  # the largest of so many scores
     found = np.flatnonzero(
-        (outcome * action > by_chance**2 * 0.7) | ((outcome > by_chance + 1) & (action > 1))
+        (outcome * action > by_chance**2 * 0.7)
+        | ((outcome > by_chance + 1) & (action > 1))
+        | ((linear_outcome > HALF_LEARNED_Z) & (linear_action > by_chance - 1))
     )
-    found = found[np.argsort(-(outcome * action)[found], kind="stable")[:MAX_PRODUCTS]]
+    strength = np.maximum(outcome * action, linear_outcome * linear_action)[found]
+    room = min(MAX_PRODUCTS, 1 + n_takers // TAKERS_PER_PRODUCT)
+    found = found[np.argsort(-strength, kind="stable")[:room]]
     return [(int(columns[first[i]]), int(columns[second[i]])) for i in found]

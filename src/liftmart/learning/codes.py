@@ -10,7 +10,7 @@ import numpy as np
 
 from liftmart.arrays import Array
 from liftmart.passes.steps import GroupSums
-from liftmart.passes.study import Code, Study
+from liftmart.passes.study import CLUSTER, Code, Study
 
 CODE_NAME = re.compile(r"(?i)zip|post|plz|code|store|shop|branch|site|agent|(^|[\s_:-])(id|no)$")
 MAX_CANDIDATES = 12
@@ -20,22 +20,23 @@ OUTLIER_SPREADS = 4
 CLEAR_Z = 4.0
 LEARNABLE_ROWS = 5
 SHORT_SCALE = 100
+TYPICAL_STEP = 0.7
+CURVE_PIECES = 25
 
 
-def _candidates(study: Study, sample: Array) -> list[int]:
-    """Features whose values repeat. Amounts and counts, which are skewed, come last."""
-    ranked, packed = [], {code.name for code in study.codes}
-    for j in range(study.n_numbers if study.keys.is_auto else 0):
-        values = sample[j][~np.isnan(sample[j])].astype(float)
-        _, counts = np.unique(values, return_counts=True)
-        if len(counts) < MIN_VALUES or study.features[j] in packed:
-            continue
-        others = len(values) - counts.max()  # the commonest may be a default, such as 0
-        repeats = others - (len(counts) - 1)
-        if repeats >= (MIN_REPEATS if (values == values.round()).all() else others / 2):
-            skew = abs(values.mean() - np.median(values)) / values.std()
-            ranked.append((not CODE_NAME.search(study.features[j]), skew, j))
-    return [j for *_, j in sorted(ranked)[:MAX_CANDIDATES]]
+def _repeats(values: Array) -> bool:
+    values = values[~np.isnan(values)]
+    _, counts = np.unique(values, return_counts=True)
+    if len(counts) < MIN_VALUES:
+        return False
+    others = len(values) - counts.max()  # the commonest may be a default, such as 0
+    is_whole = (values == values.round()).all()
+    return bool(others - (len(counts) - 1) >= (MIN_REPEATS if is_whole else others / 2))
+
+
+def is_declared(code: Code) -> bool:
+    """Text, or a name such as zip. Few columns are, so less evidence is asked of them."""
+    return not code.is_number or bool(CODE_NAME.search(code.name))
 
 
 def code_keys(values: Array) -> Array:
@@ -64,65 +65,82 @@ class Likeness:
     of_r: float = 0.0
     of_s: float = 0.0
     jointly: float = 0.0
+    typical: float = 0.0  # the median value's squared z in r, which is 0.45 by chance
 
     @classmethod
     def of(cls, sums: Array, is_number: bool) -> "Likeness":
-        """A number's value is set against those beside it: a curve is the models' to learn."""
+        """A number's value is set against those around it: a curve is the models' to learn."""
         size, has_pairs = sums[0], sums[0] > 1
         if not has_pairs.any():
             return cls()
-        padded = np.pad(sums, [(0, 0), (1, 1)])
-        beside = padded[:, :-2] + padded[:, 2:]
-        ratio = is_number * size / np.maximum(beside[0], 1)
+        # As many on each side, so that a slope cancels.
+        place = np.arange(len(size))
+        width = max(1, len(size) // CURVE_PIECES)
+        reach = np.clip(np.minimum(place, place[::-1]), 1, width)
+        running = np.pad(sums.cumsum(axis=1), [(0, 0), (1, 0)])
+        ends = np.minimum(place + reach + 1, len(size)), np.maximum(place - reach, 0)
+        around = running[:, ends[0]] - running[:, ends[1]] - sums
+        ratio = is_number * size / np.maximum(around[0], 1)
         scale = size * (1 + ratio)
-        r, s = ((sums[2:4] - ratio * beside[2:4]) / np.sqrt(scale))[:, has_pairs]
-        rr, ss, rs = ((sums[4:] + ratio**2 * beside[4:]) / scale)[:, has_pairs]
-        weight = (1 - 1 / size[has_pairs]) * (2 if is_number else 1)  # neighbours' terms overlap
+        r, s = ((sums[2:4] - ratio * around[2:4]) / np.sqrt(scale))[:, has_pairs]
+        rr, ss, rs = ((sums[4:] + ratio**2 * around[4:]) / scale)[:, has_pairs]
+        overlap = 1 + is_number / width  # neighbours' terms share rows
 
-        def z(excess: Array, variance: Array) -> float:
-            reach = 6 * np.sqrt(variance.mean())  # no few values, such as 0, decide it alone
-            return float(np.clip(excess, -reach, reach).sum() / np.sqrt(variance @ weight + 1e-300))
+        def z(excess: Array, own: Array) -> float:
+            variance = 2 * own**2 * (1 - 1 / size[has_pairs]) * overlap
+            most = 6 * np.sqrt(variance.mean())  # no few values, such as 0, decide it alone
+            return float(np.clip(excess, -most, most).sum() / np.sqrt(variance.sum() + 1e-300))
 
-        jointly = z(r * s - rs, np.maximum(r * r, rr) * ss)
-        return cls(z(r * r - rr, 2 * rr**2), z(s * s - ss, 2 * ss**2), abs(jointly))
+        cross = r * s - rs
+        jointly = abs(cross.sum()) / np.sqrt(overlap * cross @ cross + 1e-300)
+        within = (sums[4] - sums[2] ** 2 / size).sum() / (size - 1).sum()
+        typical = np.median(r * r) / max(within, 1e-300)
+        return cls(z(r * r - rr, rr), z(s * s - ss, ss), float(jointly), float(typical))
 
 
-def _is_half_learnable(
-    keys: Array, is_number: bool, clusters: Array | None, y: Array, rate: float
-) -> bool:
-    """Whether a code moves an outcome, with rows enough for each value that a model would try it.
+def _effect_on(
+    y: Array, keys: Array, is_number: bool, clusters: Array | None
+) -> tuple[float, bool]:
+    """How clearly the values move an outcome, and whether they do so as a code's would.
 
-    A model learns such a code only in part, and differently in each fold, which matching on the
-    code can't undo. So it is kept from the models. `rate` is the share of rows in this sample.
+    Years of school or months of tenure have a few steps, but mostly follow a curve.
     """
-    counts = np.unique(keys, return_counts=True)[1]
-    if counts @ (counts >= max(2, LEARNABLE_ROWS * rate)) < 0.9 * len(keys) or not len(keys):
-        return False
-    for values in y:
-        known = ~np.isnan(values)
-        if known.any():
-            left = values[known] - values[known].mean()
-            left = np.clip(left, -OUTLIER_SPREADS * left.std(), OUTLIER_SPREADS * left.std())
-            groups = None if clusters is None else clusters[known]
-            sums = value_sums(len(keys), keys[known], groups, left, left - left.mean(), left).sums
-            if Likeness.of(sums, is_number).of_r > CLEAR_Z and not (is_number and _is_scale(sums)):
-                return True
-    return False
-
-
-def _is_scale(sums: Array) -> bool:
-    """Years of school have steps, but mostly follow a curve, which trees learn well."""
-    means = sums[2] / sums[0]
-    return len(means) < SHORT_SCALE and bool(np.diff(means).var() < means.var())
+    known = ~np.isnan(y)
+    if not known.any():
+        return 0.0, False
+    left = y[known] - y[known].mean()
+    left = np.clip(left, -OUTLIER_SPREADS * left.std(), OUTLIER_SPREADS * left.std())
+    groups = None if clusters is None else clusters[known]
+    sums = value_sums(len(keys), keys[known], groups, left, left - left.mean(), left).sums
+    alike, means = Likeness.of(sums, is_number), sums[2] / sums[0]
+    is_short_scale = 1 < len(means) < SHORT_SCALE and np.diff(means).var() < means.var() / 2
+    is_curve = is_number and (alike.typical < TYPICAL_STEP or is_short_scale)
+    return alike.of_r, alike.of_r > CLEAR_Z and not is_curve
 
 
 def find_codes(study: Study, x: Array, y: Array, keys: Array) -> list[Code]:
-    """From a sample of rows. `keys` are their own, their clusters', then each packed code's."""
+    """From a sample of rows. `keys` are their own, their clusters', then each packed code's.
+
+    A model learns a code only in part, and differently in each fold, which matching on the code
+    can't undo. So one that moves an outcome, with rows enough for a model to try, is hidden.
+    """
     found = dict(zip(study.codes, keys[2:], strict=True))
-    found |= {Code(study.features[j], j, 1, True): code_keys(x[j]) for j in _candidates(study, x)}
+    packed = {code.name for code in found}
+    for j, name in enumerate(study.features[: study.n_numbers * study.keys.is_auto]):
+        if name not in packed and _repeats(x[j]):
+            found[Code(name, j, 1, True)] = code_keys(x[j])
     clusters = None if np.array_equal(keys[0], keys[1]) else keys[1]
-    rate = x.shape[1] / max(study.n_rows, 1)
-    return [
-        code._replace(is_hidden=_is_half_learnable(values, code.is_number, clusters, y, rate))
-        for code, values in found.items()
+    fewest = max(2, LEARNABLE_ROWS * x.shape[1] / max(study.n_rows, 1))
+    ranked = []
+    for code, values in found.items():
+        seen = [_effect_on(outcome, values, code.is_number, clusters) for outcome in y]
+        counts = np.unique(values, return_counts=True)[1]
+        is_hidden = counts @ (counts >= fewest) > 0.9 * len(values) and any(s[1] for s in seen)
+        rank = not is_hidden, not is_declared(code), -max(z for z, _ in seen)
+        ranked.append((rank, code._replace(is_hidden=bool(is_hidden))))
+    chosen = [
+        code
+        for i, (_, code) in enumerate(sorted(ranked))
+        if i < MAX_CANDIDATES or code.is_hidden or code.name in packed
     ]
+    return chosen + [Code(CLUSTER, 0, 0, False)] * (clusters is not None and study.keys.is_auto)

@@ -27,14 +27,16 @@ MIN_QUIET_DAYS = 40_000
 FOLLOWS_ORDERS_Z = 2.5
 CHUNK_ROWS = 2048
 LAG_PRIOR = 0.02
+LULLS = np.array([1, 7, 14, 21])
 
 
 class Basket(NamedTuple):
-    """How a purchase's own lines sit in their orders."""
+    """The takers' orders on the day of acting, and how a purchase's own lines sit in them."""
 
     added: float = 0.0  # the share that came on top of an order; the rest replaced a line
     most_lines: float = np.inf  # in any control's day
     stands_alone: bool = False  # it may be no shopping trip at all, as a fee is not
+    least_spend: float = 0.0  # nearly all that come with an event are larger
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,14 @@ class Days:
             np.add(totals[:, day - 1], daily[:, day - 1], out=totals[:, day])
         return totals
 
+    @cached_property
+    def lull(self) -> Array:
+        """The days since the last order before the day, as far back as the activity goes."""
+        since = np.ones_like(self.ordered)
+        for day in range(1, len(since)):
+            since[day] += since[day - 1] * (1 - self.ordered[day - 1])
+        return np.asarray(since[LEAD_DAYS:])
+
     def lags(self, day: Array, row: Array) -> Array:
         """(lags, cells) whether there was an order so many days before."""
         back = np.arange(1 if self.is_purchase else LEAD_DAYS + 1)[:, None]
@@ -94,9 +104,12 @@ class Days:
     def known(self, day: Array, row: Array) -> Array:
         """(covariates, cells) u(t), before it is standardised."""
         orders, _, spend = self.earlier[:, day, row]
-        _, lines_today, spend_today = (measure[day, row] for measure in self.today)
-        logs = np.log1p([orders, spend, lines_today, spend_today])
-        return np.vstack([self.before[:, row], logs, np.log1p(day)], dtype=np.float32)
+        ordered, lines_today, spend_today = (measure[day, row] for measure in self.today)
+        lull = self.lull[day, row] * (1 if self.is_purchase else 1 - ordered)
+        logs = np.log1p([orders, spend, lull, lines_today, spend_today])
+        # Shops act on rules, such as two weeks without an order or a basket over 100.
+        steps = [*(lull > LULLS[:, None] - 1), spend_today > self.basket.least_spend]
+        return np.vstack([self.before[:, row], logs, steps, np.log1p(day)], dtype=np.float32)
 
 
 class Pace(Stored):
@@ -198,7 +211,7 @@ class _Cells:
         slopes, rates = self.solve(np.array([rate, *np.zeros(len(self.lags))]), open_slopes)
         expected = self.weight * self.season * _parts(slopes, rates, self.u, self.lags)[0]
         recent = self.lags.cumsum(axis=0)[[0, 3, -1]]
-        tested = np.vstack([recent, self.u[n_before : n_before + 2]])
+        tested = np.vstack([recent, self.u[n_before : n_before + 3]])
         held = np.vstack([np.ones_like(expected), self.u[open_slopes[0] > 0]])
         root = np.sqrt(expected)
         tested = tested - np.linalg.lstsq((held * root).T, (tested * root).T)[0].T @ held
@@ -236,6 +249,8 @@ def fit_pace(days: Days, weight: Array, key: Array) -> Pace | None:
         return None
     if days.is_purchase:
         days = replace(days, basket=_basket(days))
+    elif (spend := days.activity[1, LEAD_DAYS:][days.acts]).any():
+        days = replace(days, basket=Basket(least_spend=float(np.quantile(spend[spend > 0], 0.01))))
     season = _season(days.acts.sum(axis=1), exposure)
     day, row = np.nonzero(days.waits)
     # Days with an order are the scarce ones, and the days that matter are those with acts.

@@ -39,7 +39,7 @@ def predict(block: Block, study: Study, fits: Fits) -> dict[str, Array]:
         }
     packed = [code.name for code in study.codes]
     for code in fits.shared.profile.codes:
-        if code.name not in packed:
+        if code.is_number and code.name not in packed:
             arrays[f"code/{code.name}"] = code_keys(block.x[code.first])
     chosen = (a for fit in fits.comparisons for a in fit.second_look.anchors.values())
     for first, second in sorted({anchor for of_outcome in chosen for anchor in of_outcome}):

@@ -60,15 +60,28 @@ class _Looker:
         columns = np.flatnonzero(design.usable(visible, logs=True))[1:]
         named = np.isin([self.study.features[j] for j in design.plain], self.study.anchors)
         always = [(0, int(j)) for j in 1 + np.flatnonzero(named)]
-        tame = np.flatnonzero(design.usable_for_odds(visible))[1:]
+        # A number that is matched on may still matter in a product.
+        hidden = [j for j in design.hidden if j >= self.study.n_numbers]
+        tame = np.flatnonzero(
+            design.model_copy(update={"hidden": hidden}).usable_for_odds(visible)
+        )[1:]
         paired = anchors.product_columns(tame, _reliance(fit, "propensity", 0), z)
         centred = z[paired] - z[paired].mean(axis=1, keepdims=True)
-        of_action, chosen = anchors.pair_scores(centred, surprise), {}
+        linear = fit.of("propensity").linear.coefficients.mean(axis=0) @ z + sample.log_odds_shift
+        of_action = anchors.pair_scores(centred, np.array([surprise, took - expit(linear)]))
+        chosen = {}
         for outcome, residual in left.items():
             # The takers' residuals hold the effect, which may vary with any product.
-            of_outcome = anchors.pair_scores(centred[:, ~took], residual[~took])
+            model = fit.of("control_outcome", outcome)
+            linear = model.linear.coefficients.mean(axis=0) @ z
+            linear = y[outcome] - (expit(linear) if model.target.is_rate else linear)
+            of_outcome = anchors.pair_scores(
+                centred[:, ~took], np.array([residual, linear])[:, ~took]
+            )
             best = anchors.best_predictors(z[:, ~took], y[outcome, ~took], columns)
-            missed = anchors.missed_products(of_outcome, of_action, paired)
+            missed = anchors.missed_products(
+                of_outcome, of_action, paired, min(took.sum(), (~took).sum())
+            )
             chosen[outcome] = list(dict.fromkeys([*always, *best, *missed]))
         return chosen
 

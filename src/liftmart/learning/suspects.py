@@ -7,15 +7,17 @@ import numpy as np
 
 from liftmart.arrays import Array, Stored
 from liftmart.passes.study import SourceColumn, Study
-from liftmart.text import loosely
+from liftmart.text import in_words, loosely
 
 Reason = Literal["undated_column", "part_of_outcome", "row_number"]
 
 INDEX_NAME = re.compile(r"unnamed:?\d*|index(level\d+)?|level\d+|row(number|num|no|id|names?)|c0")
-NINES = re.compile(r"-?(9{2,}[6-9]?|8{3,}|7{3,})(\.9+)?|-[19]|-32768|-?214748364[78]|65535")
-TO_DATE = re.compile(
-    r"(?!.*(pre|prior|past|before|last|hist)).*(total|lifetime|ltv|clv|cum|todate).*"
+NINES = re.compile(r"-?(9{2,}[6-9]?|8{3,}|7{3,})(\.9+)?|-1|-?9|-32768|-?214748364[78]|65535")
+TO_DATE = re.compile(".*(total|lifetime|ltv|clv|cum|todate).*")
+EARLIER = re.compile(
+    r"(^|_)(pre|prior|past|before|prev|previous|baseline|lag|last_(month|year))(_|\d|$)"
 )
+FEW_PRICES = 10
 SPARSEST_SERIAL = 20
 UNLIKELY_LOG_CHANCE = -14
 COPIES_OUTCOME = 0.99
@@ -41,11 +43,14 @@ def find_suspects(study: Study, x: Array, y: Array) -> dict[int, list[Suspect]]:
     for column in study.unsettled:
         values = x[column.first : column.first + column.width]
         is_serial = column.width == 1 and _is_row_number(column.name, values[0], study.n_rows)
+        is_earlier = EARLIER.search(in_words(column.name))
         for outcome, suspects in found.items():
             if column.is_undated or is_serial:
                 reason: Reason = "undated_column" if column.is_undated else "row_number"
                 suspects.append(Suspect(column=column, reason=reason))
-            elif any(_is_part_of(column.name, feature, y[outcome]) for feature in values):
+            elif not is_earlier and any(
+                _is_part_of(column.name, feature, y[outcome]) for feature in values
+            ):
                 suspects.append(Suspect(column=column, reason="part_of_outcome"))
     return {outcome: suspects for outcome, suspects in found.items() if suspects}
 
@@ -87,11 +92,14 @@ def missing_code(values: Array, low: float, high: float) -> float | None:
     """A value such as -999 that lies at one end of an outcome, well apart from all the others."""
     for end in (low, high):
         others = values[np.isfinite(values) & (values != end)]
-        if len(others) and NINES.fullmatch(f"{end:.12g}"):
-            gap = np.abs(others - end).min()
-            is_apart = gap > max(others.std(), 1) and (end < 0 or (values == end).sum() > 1)
-            if is_apart or (end < 0 <= others.min() and others.max() > 1):
-                return float(end)
+        if not NINES.fullmatch(f"{end:.12g}") or (distinct := len(np.unique(others))) < 2:
+            continue
+        is_apart = np.abs(others - end).min() > max(others.std(), 1)
+        if distinct < FEW_PRICES:  # 99 is then as likely the dearest plan
+            is_apart = abs(end) >= 5 * np.abs(others).max()
+        is_alone_below_zero = end < 0 <= others.min() and max(others.max(), -end) > 1
+        if is_alone_below_zero or (is_apart and (end < 0 or (values == end).sum() > 1)):
+            return float(end)
     return None
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from liftmart.arrays import Array
 
 WEEKS_AROUND = 8
-LOW_DAY, LOW_STRETCH, LOW_TAIL = 0.8, 0.75, 0.85  # shares of what is normal
+LOW_DAY, LOW_STRETCH, LONG_STRETCH, LOW_TAIL = 0.8, 0.75, 0.67, 0.85  # shares of what is normal
 CLEAR_Z = 5
 LONGEST_TAIL = 35
 MIN_FLOW_DAYS = 5
@@ -80,7 +80,27 @@ class DailyVolume:
             low = list(stretch)
             if is_low and self._score(expected[low], self.rows[low], LOW_STRETCH) > CLEAR_Z:
                 missing[low] = np.nan_to_num(expected[low] - self.rows[low])
-        return self._within(missing, first_day, last_day)
+        outages = self._outages((first_day - self.start).days)
+        return self._within(np.maximum(missing, outages), first_day, last_day)
+
+    def _outages(self, first: int) -> Array:
+        """Sudden falls that last too long for the weeks around them to show what is normal."""
+        size, missing = len(self.rows), np.zeros(len(self.rows))
+        for cut in range(max(first - LONGEST_TAIL, 28), size - LONGEST_TAIL):
+            week = np.arange(cut, cut + 7)
+            recent, longer = (self._same_weekdays(week, range(-n, 0)) for n in (4, 26))
+            usual = min(recent, longer, key=np.nansum)
+            weeks = self.rows[cut - 7 : size - (size - cut) % 7].reshape(-1, 7)
+            is_low = np.array([self._score(usual, rows, LOW_STRETCH) > 0 for rows in weeks])
+            length = 7 * int(np.argmin([*is_low[1:], False]))
+            is_sudden = np.nansum(weeks[1]) < LONG_STRETCH * np.nansum(weeks[0]) and not is_low[0]
+            # One that never ends is the shop's new size, if the whole window has it.
+            counts = cut + length < size - 7 or cut > first + 7
+            expected, found = np.resize(usual, length), self.rows[cut : cut + length]
+            is_long = is_sudden and counts and length >= LONGEST_TAIL
+            if is_long and self._score(expected, found, LONG_STRETCH) > CLEAR_Z:
+                missing[cut : cut + length] = np.nan_to_num(np.maximum(expected - found, 0))
+        return missing
 
     def late_tail(self, first_day: date, last_day: date) -> Shortfall | None:
         """The last days, if they are well below what the weeks before them lead one to expect."""
@@ -97,7 +117,8 @@ class DailyVolume:
                 continue
             decline = min(1.0, level / before) if before else 1.0
             expected = recent[ahead % 7] * min(1, usual / level) * decline ** ((ahead + 14) / 28)
-            if (score := self._score(expected, self.rows[cut:], LOW_TAIL)) > best:
+            is_still_low = self._score(expected[-7:], self.rows[cut:][-7:], LOW_TAIL) > 0
+            if is_still_low and (score := self._score(expected, self.rows[cut:], LOW_TAIL)) > best:
                 best, missing = score, np.append(np.zeros(cut), expected - self.rows[cut:])
         return self._within(missing, first_day, last_day)
 

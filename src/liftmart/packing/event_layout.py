@@ -1,5 +1,6 @@
 """The layout of an event spec's study, from the tables that the SQL models built."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
@@ -11,7 +12,7 @@ from liftmart.errors import SpecError
 from liftmart.limits import MAX_ACTIONS, MAX_FEATURES, MAX_SEGMENTS, MIN_DESCRIBED_CUSTOMERS
 from liftmart.packing import survey
 from liftmart.packing.columns import Table
-from liftmart.packing.event_outcomes import Logs, outcome_names
+from liftmart.packing.event_outcomes import Logs, carried_over, outcome_names
 from liftmart.packing.layout import Layout
 from liftmart.packing.segments import segment_columns
 from liftmart.packing.table_roles import is_named
@@ -53,6 +54,19 @@ class EventTables:
     def attributes(self, with_features: bool = False) -> Table:
         kept = ["customer_id", *(["features"] if with_features else [])]
         return self._with_predicted(self.features.select(*kept, *self._attributes()))
+
+    def carried(self) -> dict[int, dict[str, float]]:
+        """By action, and -1 for everyone: later payments on orders from the action window."""
+        some = self.outcomes.where(F.size("carried") > 0).select("customer_id", "carried")
+        if some.isEmpty():
+            return {}
+        rows = some.join(self.cohort, "customer_id").select(
+            F.explode(F.array_append("taken", -1)).alias("action"), F.explode("carried")
+        )
+        totals: dict[int, dict[str, float]] = defaultdict(dict)
+        for action, outcome, total in rows.groupBy("action", "key").sum("value").collect():
+            totals[action][outcome] = round(total or 0.0, 6)
+        return totals
 
     def units(self) -> Table:
         outcomes = [
@@ -106,6 +120,7 @@ def event_layout(tables: EventTables, actions: list[Row], logs: Logs) -> Layout:
     ]
     comparisons: list[Comparison] = []
     arms: list[tuple[int, int]] = []
+    carried = {} if is_placebo else tables.carried()
     for action in actions:
         headline = Comparison(
             action=action["action"],
@@ -113,7 +128,9 @@ def event_layout(tables: EventTables, actions: list[Row], logs: Logs) -> Layout:
             population=action["comparison"],
             pacing=None if is_placebo else _pacing(action),
             is_default=action["is_default"],
-            faults=[] if is_placebo else logs.faults_of_action(action, n_rows),
+            faults=[]
+            if is_placebo
+            else [*logs.faults_of_action(action, n_rows), *carried_over(action, n_rows, carried)],
         )
         comparisons.append(headline)
         if headline.population == "active" and not is_placebo:

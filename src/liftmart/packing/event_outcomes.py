@@ -12,6 +12,7 @@ from liftmart.doubts import DataFault, Doubt
 from liftmart.packing.daily_volume import DailyVolume, Shortfall, lasting_jump
 from liftmart.passes.study import Outcome
 from liftmart.spec.analyses import EventSpec
+from liftmart.text import rounded_number
 
 Row = Any  # a row of a model, read by column name
 
@@ -51,7 +52,7 @@ class Logs:
 
     def _volume(self, source: str, start: date, end: date) -> DailyVolume:
         """Only the days near the windows count, whatever stray dates the log has."""
-        start = max(start, self.window["as_of"] - timedelta(120))
+        start = max(start, self.window["as_of"] - timedelta(200))
         end = min(end, self.window["outcome_end"] + timedelta(120))
         return DailyVolume.of(self._counts(source), start, end, self.closures)
 
@@ -213,3 +214,21 @@ class Logs:
             return []
         events = self._volume("events", min(days), max(days))
         return [found for found in (events.stop(*span), events.gaps(*span)) if found]
+
+
+def carried_over(
+    action: Row, n_rows: int, totals: dict[int, dict[str, float]]
+) -> Iterator[DataFault]:
+    """`totals` are by action's number, and -1 for everyone, and then by outcome."""
+    takers, own = action["n_takers"], totals.get(action["action_number"], {})
+    for outcome, total in totals.get(-1, {}).items() if 0 < takers < n_rows else []:
+        more = own.get(outcome, 0) / takers - (total - own.get(outcome, 0)) / (n_rows - takers)
+        doubt = Doubt(
+            code="carried_over",
+            message="Lines of orders that were placed in the action window make up about"
+            f" {rounded_number(more)} of the effect. If they are instalments or late shipments,"
+            " that is only delayed money.",
+            remedy="Date such lines by their order. If they are renewals, give each its own"
+            " order_id.",
+        )
+        yield DataFault(doubt=doubt, outcome=outcome, amount=more)

@@ -7,7 +7,7 @@ from liftmart.errors import SpecError
 from liftmart.packing.columns import Table
 from liftmart.packing.survey import check_feature_count
 from liftmart.spec.analyses import TableSpec
-from liftmart.text import loosely
+from liftmart.text import in_words, loosely
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,10 @@ def table_roles(table: Table, spec: TableSpec) -> Roles:
     return Roles(unit, cluster, outcomes, treatments, features, segments, settled, codes)
 
 
-def _in_words(name: str) -> str:
-    """Makes "Post Orders" and "PostOrders" into post_orders, and leaves postcode as it is."""
-    return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
-
-
 def _fits(name: str, pattern: str) -> bool:
     return any(
         re.fullmatch(".*".join(map(re.escape, re.split(r"\*+", spell(pattern)))), spell(name))
-        for spell in (str.lower, _in_words)
+        for spell in (str.lower, in_words)
     )
 
 

@@ -8,6 +8,7 @@ from liftmart.spec.learners import family
 from liftmart.spec.model_keys import ModelKeys
 
 FOLDS = 3
+CLUSTER = "cluster_column"  # as a code
 
 
 class Comparison(Stored):
