@@ -173,3 +173,13 @@ def test_one_lines_own_note_or_another_things_status_changes_nothing(load):
     )
     rows = load("transactions", load.write("o.csv", content))
     assert rows[["amount", "coupon"]].count().tolist() == [1, 1]
+
+
+def test_several_currencies_are_refused_until_they_are_converted(load):
+    rows = "customer_id,occurred_at,total,Currency\na,2024-01-01,10,EUR\nb,2024-01-02,1600,jpy\n"
+    file, plain = load.write("orders.csv", rows), ("--rename", "total=amount")
+    with pytest.raises(DataError, match="currencies 'EUR', 'JPY'"):
+        load("transactions", file, *plain)
+    converted = ("--derive", "amount=total / if(Currency = 'jpy', 160, 1)")
+    assert load("transactions", file, *converted)["amount"].sum() == 20
+    assert len(load("transactions", file, *plain, "--rename", "Currency=paid_in")) == 2

@@ -25,7 +25,7 @@ app = typer.Typer(
 )
 
 WRITING_STATEMENT = re.compile(
-    r"(\s|--.*\n|/\*.*?\*/)*(alter|create|drop|insert|replace|truncate)\b", re.IGNORECASE
+    r"(?>\s|--[^\n]*|/\*.*?\*/)*+(alter|create|drop|insert|replace|truncate)\b", re.I | re.DOTALL
 )
 
 ProjectDir = Annotated[

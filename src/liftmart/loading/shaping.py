@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from liftmart.errors import DataError, nearest
 from liftmart.loading.column_types import ColumnTyper
+from liftmart.loading.currencies import check_one_currency
 from liftmart.loading.mixed_types import EXACT_BELOW, NUMBER, TIME, check_ids_are_exact, types_of
 from liftmart.loading.orders import Orders
 from liftmart.loading.raw_tables import REQUIRED_COLUMNS
@@ -127,6 +128,7 @@ class Shaping:
             unwanted = f"({own} where not coalesce(({request.where}\n)::boolean, false))"
         if request.table == "transactions":
             check_all_are_paid(self._database, wanted, request)
+            check_one_currency(self._database, wanted, request)
         return wanted, unwanted
 
     def _fill_in_orders(self) -> None:
