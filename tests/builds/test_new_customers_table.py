@@ -14,6 +14,7 @@ SPEC = {
     "action_window_days": 5,
     "horizon_days": 10,
     "actions": [{"event": "joined"}],
+    "features": ["in_town"],
     "exclude_features": ["measure_*"],
     "cross_fitting": {"repeats": 1},
 }

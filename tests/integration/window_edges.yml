@@ -106,8 +106,13 @@ unit_tests:
     expect:
       format: sql
       rows: |
-        select string(id) as customer_id, string(null) as left_out from range(1, 61)
-        union all values ('keen', null), ('till 7', 'shared'), ('Guest', 'shared')
+        select
+          'main' as period, who as customer_id, n as n_orders, n as n_lines, 0 as window_orders,
+          0 as window_lines, left_out
+        from (
+          select string(id) as who, 4 as n, string(null) as left_out from range(1, 61)
+          union all values ('keen', 60, null), ('till 7', 90, 'shared'), ('Guest', 25, 'shared')
+        )
 
   - name: a_fee_is_not_shopping_but_what_is_bought_with_it_is
     model: liftmart_activity
@@ -199,7 +204,8 @@ unit_tests:
       rows: |
         select
           'main' as period, 'a' as customer_id,
-          map('spend_5d', 315d, 'orders_5d', 2d, 'profit_5d', 4d) as outcomes
+          map('spend_5d', 315d, 'orders_5d', 2d, 'profit_5d', 4d) as outcomes,
+          cast(map() as map<string, double>) as carried
 
   - name: a_refund_counts_only_if_its_purchase_does_and_an_instalment_is_noted
     model: liftmart_outcomes
@@ -226,7 +232,8 @@ unit_tests:
       format: sql
       rows: |
         select
-          'a' as customer_id, map('spend_5d', 921.5d, 'orders_5d', 2d, 'profit_5d', 0d) as outcomes,
+          'main' as period, 'a' as customer_id,
+          map('spend_5d', 921.5d, 'orders_5d', 2d, 'profit_5d', 0d) as outcomes,
           map('spend_5d', 900d, 'profit_5d', 0d) as carried
 
   - name: history_ends_the_day_before_as_of

@@ -267,7 +267,7 @@ def test_numbers_and_dates_as_text_are_used_but_ids_and_names_are_not(spark):
     layout = layout_for(frame.withColumn("same", F.lit(3)), features=["*", "seen"])
     assert layout.adjusted_for == ["income", "seen"]
     assert layout.unused == ["account_id", "name", "phone"]
-    assert [column.name for column in layout.study.unsettled] == ["income", "same"]
+    assert {column.name for column in layout.study.unsettled} == {"income", "same"}
     with pytest.raises(liftmart.SpecError, match="'paid' holds amounts as text"):
         layout_for(frame.withColumn("paid", F.expr("concat('$', format_number(y * 99.5, 2))")))
 

@@ -157,7 +157,7 @@ def doubts_about_comparison(
             feature=name,
         )
     yield from study.comparisons[balance.comparison].doubts
-    if not balance.has_features and not codes.matched:
+    if not balance.has_features and not (study.codes or codes.matched):
         yield Doubt(
             code="not_adjusted",
             message="There are no features that vary, so this is an effect only if the action was"
