@@ -1,7 +1,8 @@
 """The error on the demo's own features and takers, with simulated outcomes and no effect.
 
-make demo && liftmart export summer_2017 build/demo.parquet --project-dir build/demo
-python -m benchmarks.balance build/demo.parquet
+python -m benchmarks.balance demo.parquet
+
+The file is the run summer_2017 of `make demo`, written by `liftmart export`.
 """
 
 import argparse

@@ -136,8 +136,10 @@ def find_codes(study: Study, x: Array, y: Array, keys: Array) -> list[Code]:
         seen = [_effect_on(outcome, values, code.is_number, clusters) for outcome in y]
         counts = np.unique(values, return_counts=True)[1]
         is_hidden = counts @ (counts >= fewest) > 0.9 * len(values) and any(s[1] for s in seen)
-        rank = not is_hidden, not is_declared(code), -max(z for z, _ in seen)
-        ranked.append((rank, code._replace(is_hidden=bool(is_hidden))))
+        clearest = max(z for z, _ in seen)
+        if is_declared(code) or code.name in packed or clearest > 1:
+            rank = not is_hidden, not is_declared(code), -clearest
+            ranked.append((rank, code._replace(is_hidden=bool(is_hidden))))
     chosen = [
         code
         for i, (_, code) in enumerate(sorted(ranked))
