@@ -14,8 +14,8 @@ from liftmart.learning.clusters import closeness
 from liftmart.learning.codes import code_keys
 from liftmart.learning.effect_scores import score
 from liftmart.learning.models import ComparisonFits, Fits, SklearnModel, SparkModel, refined
-from liftmart.learning.pace import Days
 from liftmart.learning.targets import Target
+from liftmart.learning.window_days import Days
 from liftmart.passes.block import ABSENT, Block, held_out
 from liftmart.passes.study import FOLDS, Study
 

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from liftmart.arrays import Array
-from liftmart.learning import anchors, pace
+from liftmart.learning import anchors
 from liftmart.learning.models import ComparisonFits, Fits, SecondLook, SharedFits
+from liftmart.learning.pace_fitting import fit_pace, with_reveals
 from liftmart.learning.predictions import predict, window_days
 from liftmart.learning.suspects import Reading, compare_readings
 from liftmart.learning.targets import Target, usable_outcomes
@@ -39,8 +40,8 @@ class _Looker:
         found = None
         if study.comparisons[comparison].pacing:
             days = window_days(block, study, comparison, propensity)
-            found = pace.fit_pace(days, sample.weight * sample.rates[1], sample.key)
-            found = found and pace.with_reveals(found, days, residuals)
+            found = fit_pace(days, sample.weight * sample.rates[1], sample.key)
+            found = found and with_reveals(found, days, residuals)
         chosen = {}
         if study.keys.is_auto:
             chance = expit(logit(propensity.astype(float)) + sample.log_odds_shift)
