@@ -21,22 +21,27 @@ KEYS = {
 }
 
 
-def outcomes(table: pd.DataFrame, rng: np.random.Generator) -> dict[str, Array]:
-    def past(name: str) -> Array:
-        return np.asarray(table[name].clip(lower=0))
-
-    size, blend = len(table), 0.45 * past("spend_lookback") + 0.7 * past("spend_90d")
+def outcomes(table: pd.DataFrame, rng: np.random.Generator) -> dict[str, tuple[Array, Array]]:
+    """Each outcome's expected values, and one draw of it."""
+    spend, recent, orders = (
+        table[name].clip(lower=0).to_numpy()
+        for name in ("spend_lookback", "spend_90d", "orders_30d")
+    )
+    size, blend = len(table), 0.45 * spend + 0.7 * recent + 10 * orders
     return {
-        "a blend, with 20% noise": (blend + 10 * past("orders_30d")) * rng.gamma(25, 1 / 25, size),
-        "a blend, with 40% noise": (blend + 10 * past("orders_30d")) * rng.gamma(6, 1 / 6, size),
-        "past spend, with 50% noise": past("spend_lookback") * rng.lognormal(-0.3, 0.5, size),
+        "a blend, with 20% noise": (blend, blend * rng.gamma(25, 1 / 25, size)),
+        "a blend, with 40% noise": (blend, blend * rng.gamma(6, 1 / 6, size)),
+        "past spend, with 50% noise": (
+            spend * np.exp(-0.3 + 0.5**2 / 2),
+            spend * rng.lognormal(-0.3, 0.5, size),
+        ),
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("export", type=Path)
-    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--draws", type=int, default=2)
     args = parser.parse_args()
     table = pd.read_parquet(args.export)
     actions = [name for name in table if name.startswith(("first_purchase_in:", "coupon_"))]
@@ -47,16 +52,18 @@ def main() -> None:
             rows = table[action].notna().to_numpy()
             x, took = features[rows].to_numpy(), table[action][rows].to_numpy()
             for draw in range(args.draws):
-                for name, y in outcomes(table, np.random.default_rng([position, draw])).items():
-                    results.append(analyse_arrays(x, took, y[rows], KEYS).headline | {"y": name})
-    found = pd.DataFrame(results).eval("squared = estimate ** 2\ncovers = ci_low <= 0 <= ci_high")
-    summary = found.groupby("y").agg({"squared": "mean", "std_error": "median", "covers": "mean"})
-    summary.loc["all"] = (
-        found["squared"].mean(),
-        found["std_error"].median(),
-        found["covers"].mean(),
-    )
-    print(summary.assign(rmse=np.sqrt(summary.pop("squared"))).round(2).to_string())
+                drawn = outcomes(table, np.random.default_rng([position, draw]))
+                for name, (mean, y) in drawn.items():
+                    row = analyse_arrays(x, took, y[rows], KEYS).headline
+                    results.append(row | {"y": name, "floor": (y - mean)[rows][took == 1].mean()})
+    found = pd.DataFrame(results)
+    for label, some in [*found.groupby("y"), ("all", found)]:
+        error, floor = np.sqrt((some[["estimate", "floor"]] ** 2).mean())
+        covers = ((some["ci_low"] <= 0) & (some["ci_high"] >= 0)).mean()
+        print(
+            f"{label}: error {error:.1f}, and {floor:.1f} with the true model; median standard"
+            f" error {some['std_error'].median():.1f}; coverage {covers:.0%}"
+        )
 
 
 if __name__ == "__main__":
