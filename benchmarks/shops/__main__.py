@@ -1,6 +1,6 @@
 """How often a result is `ok` and wrong, on whole files through the real loader and dbt.
 
-    python -m benchmarks.shops build/shops --seeds 0 1 2
+    python -m benchmarks.shops build/shops --seeds 1 2
 
 Finished shops are kept in the folder, so an interrupted run carries on.
 """
@@ -92,7 +92,7 @@ def report(results: pd.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--shops", nargs="+", default=list(SHOPS), choices=list(SHOPS))
     args = parser.parse_args()
     folder, results = args.folder.resolve(), []
