@@ -28,17 +28,28 @@ sightings as (
     where customer_id is not null
 ),
 
-orders as (
+-- Telling every order apart would take most of this model's time, and the recent ones are enough.
+recent as (
     select /*+ broadcast(windows) */
         windows.period,
         sightings.customer_id,
-        sightings.order_key,
-        min(sightings.occurred_on) >= min(windows.as_of) as is_new,
-        count(sightings.order_key) as n_lines,
-        count(if(sightings.occurred_on >= windows.as_of, sightings.order_key, null)) as window_lines
+        sightings.occurred_on >= windows.as_of as in_window,
+        if(datediff(windows.as_of, sightings.occurred_on) <= 60, sightings.order_key, null)
+            as order_key
     from sightings
     inner join windows on sightings.occurred_on < windows.outcome_start
-    group by windows.period, sightings.customer_id, sightings.order_key
+),
+
+orders as (
+    select
+        period,
+        customer_id,
+        order_key,
+        bool_and(in_window) as is_new,
+        count(order_key) as n_lines,
+        count(if(in_window, order_key, null)) as window_lines
+    from recent
+    group by period, customer_id, order_key
 ),
 
 seen as (
