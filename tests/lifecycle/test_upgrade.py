@@ -76,7 +76,7 @@ def test_it_opens_whole_its_withdrawn_run_stays_so_and_its_spoiled_run_goes(tmp_
             assert set(map(tuple, rows)) <= set(map(tuple, shell.rows(query)))
         kept = "select round(estimate, 9) from att_history where analysis_name = 'kept'"
         first, again = shell.rows(kept)
-        assert first == again
+        assert first == again and not shell.rows("select * from action_details")
 
         more = PEOPLE[-1:].assign(customer_id=len(PEOPLE))
         pd.concat([PEOPLE[200:], more]).to_csv(project / "more.csv", index=False)

@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from liftmart.errors import LiftmartError, SpecError, describe
 from liftmart.spark.stages import local_frame
 from liftmart.warehouse.catalog import Catalog
+from liftmart.warehouse.fingerprints import code_version
 from liftmart.warehouse.input_states import check_unchanged
 from liftmart.warehouse.progress import working_on
 from liftmart.warehouse.run_table import RunTable
@@ -62,10 +63,10 @@ class RunBuilder:
         """Returns how many runs were built. `build` gives None for a run that is to stop here."""
         table, built = RunTable(self._catalog, step.name), 0
         runs = [run for run in self._runs if step.is_for(run)]
-        if runs or not self._catalog.exists(step.name):
+        if runs or not table.is_shaped_by(code_version()):
             shape = build(NO_RUN)
             assert shape is not None
-            table.ensure(shape.schema)
+            table.shape(shape.schema, code_version())
         for run in runs:
             is_ready = all(self._has(other, run) for other in upstream if other.is_for(run))
             if not is_ready or self._has(step, run) or run["run_id"] in self._failed:

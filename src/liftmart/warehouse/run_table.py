@@ -17,6 +17,7 @@ from liftmart.warehouse.catalog import Catalog
 
 SUFFIX = ".runs"
 UNFINISHED = "_unfinished"
+SHAPED_BY = "_shaped_by"
 KEYS = {  # of the tables whose partitions are not runs
     "liftmart_ledger": "commit_number",
     "liftmart_token_vectors": "vectors_id",
@@ -66,6 +67,15 @@ class RunTable:
         if staged:
             self._register(staged, self.folders())
             self.catalog.swap_in(self.name)
+
+    def is_shaped_by(self, version: str) -> bool:
+        """Whether it has the columns that this code's later models and marts read."""
+        stamp = storage.read_text(f"{self.folder}/{SHAPED_BY}")
+        return stamp == version and self.catalog.exists(self.name)
+
+    def shape(self, schema: StructType, version: str) -> None:
+        self.ensure(schema)
+        storage.write_text(self.folder, SHAPED_BY, version)
 
     def take_up_finished(self) -> None:
         if self.catalog.exists(self.name):
