@@ -74,9 +74,11 @@ def test_it_opens_whole_its_withdrawn_run_stays_so_and_its_spoiled_run_goes(tmp_
         assert shell.rows(shown) == [["kept"]]
         for query, rows in stored.items():
             assert set(map(tuple, rows)) <= set(map(tuple, shell.rows(query)))
-        kept = "select round(estimate, 9) from att_history where analysis_name = 'kept'"
-        first, again = shell.rows(kept)
-        assert first == again and not shell.rows("select * from action_details")
+        # The old release did not balance its weights, so the new fit is close but not equal.
+        kept = "select estimate, std_error from att_history where analysis_name = 'kept'"
+        (first, error), (again, _) = (map(float, row) for row in shell.rows(kept))
+        assert again == pytest.approx(first, abs=0.05 * error)
+        assert not shell.rows("select * from action_details")
 
         more = PEOPLE[-1:].assign(customer_id=len(PEOPLE))
         pd.concat([PEOPLE[200:], more]).to_csv(project / "more.csv", index=False)
