@@ -27,6 +27,7 @@ test-slow: .venv/installed-dev
 lint: .venv/installed-dev
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
+	"$(BIN)/lint-imports" --no-cache --no-logo
 	@$(MAKE) --no-print-directory --jobs 2 lint-sql lint-types
 
 lint-sql:

@@ -21,7 +21,7 @@ Replication = Callable[[World, Array, Array, int], dict[str, float]]
 
 
 def _liftmart(world: World, took: Array, y: Array, seed: int) -> dict[str, float]:
-    from liftmart.in_memory import analyse_arrays
+    from benchmarks.arrays import analyse_arrays
 
     keys = {"model_stages": [{"stage": "heterogeneity", "method": "none"}]}
     row = analyse_arrays(world.x, took, y, keys, world.cluster, 1 + len(y) // 50_000).headline

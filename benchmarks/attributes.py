@@ -27,9 +27,9 @@ from liftmart.attributes.fitting import fit_attribute
 from liftmart.attributes.on_spark import KnownLabels, Vectors
 from liftmart.attributes.thresholds import assign, choose_thresholds
 from liftmart.attributes.tokens import TokenSource
-from liftmart.packing.columns import Table
+from liftmart.engines.spark.table import SparkTable
+from liftmart.session.opening import open_session
 from liftmart.spec.attributes import AttributeSpec
-from liftmart.warehouse.session import open_session
 
 TARGET, TOKENS, LINES_EACH, KNOWN_SHARE = 0.8, 100_000, 30, 0.05
 
@@ -75,7 +75,7 @@ def ours(vectors: Vectors, known: DataFrame, learners: list[str] | None, out: Pa
     keys = {"attribute_name": "a", "as_of": "2024-02-01", "tokens": ["product_id"]}
     keys |= {"labels": {"table": "known", "column": "label"}, "target_precision": TARGET}
     spec = AttributeSpec.model_validate(keys | ({"learners": learners} if learners else {}))
-    labels = KnownLabels(Table(known), "label")
+    labels = KnownLabels(SparkTable(known), "label")
     labelled = vectors.labelled(labels, values := labels.values(), "labels")
     model, _ = fit_attribute(spec, values, labelled, None, [1.0], lambda _: None)
     return stored(vectors.scores(model), out / "scores")

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.arrays import analyse_arrays
 from liftmart.arrays import Array
-from liftmart.in_memory import analyse_arrays
 
 KEYS = {
     "cross_fitting": {"repeats": 2},

@@ -21,8 +21,8 @@ import pyspark
 
 from benchmarks.customers import Shape
 from liftmart.cli.scaffold import scaffold
+from liftmart.release import package_folder
 from liftmart.serving.server import Endpoint
-from liftmart.warehouse.fingerprints import package_folder
 
 # Too large to be fitted on the driver.
 TABLE = Shape(120_000, 40, 2)

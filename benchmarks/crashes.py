@@ -22,9 +22,9 @@ from typing import Any
 import psutil
 from dbt.cli.main import dbtRunner
 
+from liftmart.catalog.run_table import RunTable
 from liftmart.cli.project import open_catalog
 from liftmart.cli.scaffold import scaffold
-from liftmart.warehouse.run_table import RunTable
 
 CUSTOMERS = """
     select id, x, took, x + 2 * took + randn(3) as spend

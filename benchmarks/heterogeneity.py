@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.arrays import analyse_arrays
 from benchmarks.scenarios import SCENARIOS
-from liftmart.in_memory import analyse_arrays
 
 CONSTANT_EFFECT = ("linear", "convex", "heavy tails", "steps", "poor overlap")
 

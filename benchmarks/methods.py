@@ -14,14 +14,14 @@ import numpy as np
 from dbt.cli.main import dbtRunner
 from threadpoolctl import threadpool_limits
 
+from benchmarks.arrays import analyse_arrays
 from benchmarks.scenarios import SCENARIOS
 from benchmarks.speed import LINEAR
 from examples.simulated_retailer.simulate import Retailer, spec
 from liftmart.cli.output import print_table
 from liftmart.cli.project import open_catalog
 from liftmart.cli.scaffold import scaffold
-from liftmart.effects import ci_po
-from liftmart.in_memory import analyse_arrays
+from liftmart.designs.observational import ci_po
 
 ROWS = 50_000
 KEYS = {

@@ -27,7 +27,7 @@ from pyspark.sql import SparkSession
 
 import liftmart
 from benchmarks.customers import EFFECT, Shape
-from liftmart.warehouse.session import open_session
+from liftmart.session.opening import open_session
 
 LINEAR = [
     {"stage": "outcome_model", "algorithm": "ridge"},

@@ -4,13 +4,22 @@
 {%- endmacro %}
 
 
+{#- Whether an estimate is its design's headline. Runs from before 0.5.0 had one design, and don't say. -#}
+{% macro is_headline(finding) -%}
+    coalesce({{ finding }}.is_headline, {{ finding }}.method = 'doubly_robust')
+{%- endmacro %}
+
+
 {#- One kind of finding, for the runs that the marts show, typed by the model's own contract. -#}
 {% macro findings(kind, stored_in='liftmart_effects', history=false, where='true') -%}
     {%- set known = {
         'run_id': 'runs.run_id', 'analysis_name': 'runs.analysis_name', 'as_of': 'runs.as_of',
         'published_at': 'runs.published_at', 'is_current': 'runs.is_current',
         'is_withdrawn': 'runs.is_withdrawn', 'action': 'found.action', 'outcome': 'found.outcome',
-        'model_version': 'runs.run_id', 'attribute_name': 'runs.analysis_name'
+        'model_version': 'runs.run_id', 'attribute_name': 'runs.analysis_name',
+        'design': "coalesce(found.finding.design, 'observational')",
+        'is_headline': liftmart.is_headline('found.finding'),
+        'can_be_totalled': "coalesce(found.finding.can_be_totalled, found.finding.estimand = 'ATT')"
     } -%}
     {%- set columns = model.columns.values() | list if execute else [] -%}
     with found as (
@@ -18,8 +27,8 @@
             run_id,
             action,
             outcome,
-            from_json(finding, 'method string
-            {%- for column in columns if column.name not in known and column.name != 'method' -%}
+            from_json(finding, 'method string, is_headline boolean
+            {%- for column in columns if column.name not in ('method', 'is_headline') and 'finding.' in known.get(column.name, 'finding.') -%}
                 , {{ column.name }} {{ column.data_type }}
             {%- endfor %}') as finding
         from {{ ref('liftmart', stored_in) }}

@@ -2,12 +2,12 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from liftmart.warehouse import run_steps
+from liftmart.warehouse.steps import packing
 
 
 def model(dbt: Any, session: SparkSession) -> DataFrame | None:
     plan, cohort = dbt.ref("liftmart_plan"), dbt.ref("liftmart_cohort")
     features, outcomes = dbt.ref("liftmart_features"), dbt.ref("liftmart_outcomes")
-    units = run_steps.Units(dbt.this.schema, plan, cohort, features, outcomes)
+    units = packing.Units(dbt.this.schema, plan, cohort, features, outcomes)
     layouts, gate = dbt.ref("liftmart_layouts"), dbt.ref("liftmart_gate")
-    return run_steps.blocks(units, layouts, gate)
+    return packing.blocks(units, layouts, gate)

@@ -2,8 +2,8 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
+from liftmart.catalog.schema import Catalog
 from liftmart.warehouse import publishing
-from liftmart.warehouse.catalog import Catalog
 
 
 def model(dbt: Any, session: SparkSession) -> DataFrame:

@@ -2,7 +2,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from liftmart.warehouse.fit_steps import Packed
+from liftmart.warehouse.steps.fitting import Packed
 
 
 def model(dbt: Any, session: SparkSession) -> DataFrame:

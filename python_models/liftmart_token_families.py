@@ -2,7 +2,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from liftmart.warehouse.attribute_steps import AttributeRun
+from liftmart.warehouse.steps.attributes import AttributeRun
 
 
 def model(dbt: Any, session: SparkSession) -> DataFrame:

@@ -2,7 +2,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from liftmart.warehouse.catalog import Catalog
+from liftmart.catalog.schema import Catalog
 from liftmart.warehouse.verdict import verdict
 
 

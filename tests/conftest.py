@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import logging
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +13,12 @@ import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
+from liftmart.catalog.schema import Catalog
 from liftmart.cli.main import app
 from liftmart.cli.scaffold import scaffold
-from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.session import open_session
+from liftmart.session.opening import open_session
 
+os.environ["LIFTMART_WARM_MINUTES"] = "0"
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
 

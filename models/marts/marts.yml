@@ -12,7 +12,8 @@ exposures:
     owner: {name: liftmart}
     depends_on:
       - ref('liftmart_action_value')
-      - ref('liftmart_att')
+      - ref('liftmart_arm_contrasts')
+      - ref('liftmart_arm_means')
       - ref('liftmart_att_by_method')
       - ref('liftmart_att_history')
       - ref('liftmart_attribute_metrics')
@@ -20,6 +21,7 @@ exposures:
       - ref('liftmart_cautions')
       - ref('liftmart_effect_distribution')
       - ref('liftmart_effect_profiles')
+      - ref('liftmart_experiment_checks')
       - ref('liftmart_feature_balance')
       - ref('liftmart_overlap_summary')
       - ref('liftmart_placebo_effects')

@@ -1,7 +1,9 @@
 -- One row for each check and subject. A check with nothing to measure is listed as skipped.
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
-settings as (select inline(checks) from run),
+listed as (select explode(checks) as setting from run),
+
+settings as (select setting.* from listed),
 
 measures as (
     {{ liftmart.this_run('liftmart_log_measures') }}

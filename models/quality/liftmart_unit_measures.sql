@@ -6,12 +6,6 @@ layouts as ({{ liftmart.this_run('liftmart_layouts') }} and period = 'main'),
 
 snapshot as ({{ liftmart.this_run('liftmart_snapshots') }}),
 
-reference as (
-    select earlier.*
-    from {{ ref('liftmart_snapshots') }} as earlier
-    inner join run on earlier.run_id = run.reference_run_id
-),
-
 scores as (
     select * from snapshot
     where lower(feature) rlike '(^|[_ :])(score|probability)$'
@@ -19,26 +13,35 @@ scores as (
 
 commonest as ({{ liftmart.commonest_values('scores') }}),
 
-drift as ({{ liftmart.drift('reference', 'snapshot') }}),
+-- Planning this takes longer than all the rest, so a build of first runs leaves it out.
+{% if liftmart.project().compares_runs %}
+    reference as (
+        select earlier.*
+        from {{ ref('liftmart_snapshots') }} as earlier
+        inner join run on earlier.run_id = run.reference_run_id
+    ),
 
-shifts as (
-    select
-        feature,
-        stack(
-            5,
-            'percentile_shift', percentile_shift,
-            'bucket_edge_shift', bucket_edge_shift,
-            'null_rate_shift', null_rate_shift,
-            'fill_value_change', cast(fill_value_change as double),
-            'psi', psi
-        ) as (check_name, observed)
-    from drift
-),
+    drift as ({{ liftmart.drift('reference', 'snapshot') }}),
+
+    shifts as (
+        select
+            feature,
+            stack(
+                5,
+                'percentile_shift', percentile_shift,
+                'bucket_edge_shift', bucket_edge_shift,
+                'null_rate_shift', null_rate_shift,
+                'fill_value_change', cast(fill_value_change as double),
+                'psi', psi
+            ) as (check_name, observed)
+        from drift
+    ),
+{% endif %}
 
 key_columns as (
     select
         n_source_rows,
-        explode(missing_values) as (column_name, n_missing)
+        explode(map_entries(missing_values)) as entry
     from layouts
 )
 
@@ -55,17 +58,18 @@ cross join run
 where run.kind != 'event' and layouts.id_column is not null
 union all
 select
-    inline(array(
-        (
-            'null_keys', string(column_name), try_divide(n_missing, n_source_rows),
-            format_string('%,d of %,d rows have none.', n_missing, n_source_rows)
-        ),
-        (
-            'rows_left_out', string(column_name), cast(n_missing as double),
-            format_string('%,d rows with no %s are left out.', n_missing, column_name)
-        )
-    )) as (check_name, subject, observed, message)
-from key_columns
+    'null_keys' as check_name,
+    keys.entry.key as subject,
+    try_divide(keys.entry.value, keys.n_source_rows) as observed,
+    format_string('%,d of %,d rows have none.', keys.entry.value, keys.n_source_rows) as message
+from key_columns as keys
+union all
+select
+    'rows_left_out' as check_name,
+    keys.entry.key as subject,
+    cast(keys.entry.value as double) as observed,
+    format_string('%,d rows with no %s are left out.', keys.entry.value, keys.entry.key) as message
+from key_columns as keys
 union all
 select
     'score_range' as check_name,
@@ -81,11 +85,13 @@ select
     share as observed,
     concat('The commonest value is ', value, '.') as message
 from commonest
-union all
-select
-    shifts.check_name,
-    shifts.feature as subject,
-    shifts.observed,
-    concat('Compared with run ', run.reference_run_id, '.') as message
-from shifts
-cross join run
+{% if liftmart.project().compares_runs %}
+    union all
+    select
+        shifts.check_name,
+        shifts.feature as subject,
+        shifts.observed,
+        concat('Compared with run ', run.reference_run_id, '.') as message
+    from shifts
+    cross join run
+{% endif %}

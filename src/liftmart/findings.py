@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+Row = dict[str, Any]
+
 
 class Finding(NamedTuple):
     kind: str
     action: str | None
     outcome: str | None
-    values: dict[str, Any]
+    values: Row
 
     def as_json(self) -> str:
         """NaN and infinity become null: neither belongs in a mart."""

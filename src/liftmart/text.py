@@ -1,5 +1,6 @@
 """Users' names and values in SQL and in comparisons."""
 
+import json
 import re
 
 ATTRIBUTE = "attribute:"
@@ -34,3 +35,8 @@ def rounded_number(value: float) -> str:
 def in_words(name: str) -> str:
     """Makes "Post Orders" and "PostOrders" into post_orders, and leaves postcode as it is."""
     return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def as_json(value: object) -> str:
+    """As one would type it into a spec."""
+    return json.dumps(value, ensure_ascii=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from liftmart.warehouse import storage
+from liftmart import storage
 
 INCREMENTAL_PYTHON = """
 def model(dbt, session):

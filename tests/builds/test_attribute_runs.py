@@ -8,9 +8,9 @@ from pyspark.sql import functions as F
 from liftmart.attributes import token_sets
 from liftmart.attributes.on_spark import KnownLabels, Vectors
 from liftmart.attributes.tokens import split_text
+from liftmart.engines.spark.table import SparkTable
 from liftmart.errors import SpecError
 from liftmart.limits import MAX_TOKENS_PER_CUSTOMER
-from liftmart.packing.columns import Table
 from liftmart.warehouse.upkeep import token_vectors
 
 N = 3000
@@ -114,7 +114,7 @@ def test_token_sets_are_those_of_sparks_collect_set(spark, monkeypatch, spooled_
 def test_a_stray_label_is_refused(spark, stray, words):
     label = f"case when id = 0 then '{stray}' when id % 2 = 0 then 'yes' else 'no' end as label"
     known = spark.range(40).selectExpr("string(id) as customer_id", label)
-    labels = KnownLabels(Table(known), "label")
+    labels = KnownLabels(SparkTable(known), "label")
     with pytest.raises(SpecError, match=words):
         Vectors(known, []).labelled(labels, labels.values(), "labels")
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from liftmart.warehouse import run_steps, storage
+from liftmart import storage
+from liftmart.warehouse.steps import packing
 
 SPEC = {
     "analysis_name": "club",
@@ -73,9 +74,9 @@ def test_a_step_that_read_a_changed_input_is_not_kept(project, monkeypatch, chan
             spend = f"spend + {effect - 2} * joined as spend"
             project.rows(f"alter view seen as select * except (spend), {spend} from people")
 
-    pack = run_steps.Units.table
+    pack = packing.Units.table
     with monkeypatch.context() as patch:
-        patch.setattr(run_steps.Units, "table", lambda *a: make_the_effect(9) or pack(*a))
+        patch.setattr(packing.Units, "table", lambda *a: make_the_effect(9) or pack(*a))
         project.dbt("run", "--select", "+liftmart_layouts")
     ((reason,),) = project.rows("select reason from liftmart_failures")
     assert "seen changed during the build" in reason

@@ -5,14 +5,15 @@ import stat
 
 import pytest
 
+from liftmart import storage
+from liftmart.catalog.ownership import take_for_writing
+from liftmart.catalog.run_table import RunTable
+from liftmart.catalog.schema import OWNER_FILE, Catalog
 from liftmart.errors import LiftmartError
+from liftmart.session.folder import warehouse_folder
 from liftmart.text import literal
-from liftmart.warehouse import storage, upkeep
-from liftmart.warehouse.catalog import OWNER_FILE, Catalog
+from liftmart.warehouse import upkeep
 from liftmart.warehouse.ledger import Ledger
-from liftmart.warehouse.ownership import take_for_writing
-from liftmart.warehouse.run_table import RunTable
-from liftmart.warehouse.session import warehouse_folder
 
 
 @pytest.fixture

@@ -47,7 +47,7 @@ def test_pip_installs_everything_that_init_and_the_report_need(repository, tmp_p
     assert (tmp_path / "site/dbt/include/sparkpy/macros/materializations.sql").exists()
     assert (tmp_path / "site/liftmart/report/templates/report.css").exists()
     script = (
-        "import pathlib, liftmart.cli.scaffold as s, liftmart.warehouse.fingerprints as f;"
+        "import pathlib, liftmart.cli.scaffold as s, liftmart.catalog.fingerprints as f;"
         "assert 'site' in s.package_folder().parts; s.scaffold(pathlib.Path('new'));"
         f"assert f.is_this_package(pathlib.Path({str(repository)!r}));"
         "assert f.is_this_package(pathlib.Path('new/dbt_packages/liftmart'))"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from liftmart.warehouse import storage
+from liftmart import storage
 
 STORED = Path(__file__).with_name("format_1")
 

@@ -9,10 +9,10 @@ from doubleml.utils import DMLDummyClassifier, DMLDummyRegressor, PSProcessorCon
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from statsmodels.stats.multitest import multipletests
 
-from liftmart.effects.doubly_robust import doubly_robust_terms
-from liftmart.effects.summary import add_q_values
+from benchmarks.arrays import analyse_arrays
+from liftmart.designs.observational.doubly_robust import doubly_robust_terms
 from liftmart.findings import Finding
-from liftmart.in_memory import analyse_arrays
+from liftmart.inference.q_values import add_q_values
 from liftmart.learning.boosting import Trees
 from liftmart.learning.effect_scores import leave_one_out_ridge
 from liftmart.passes.block import held_out

@@ -7,10 +7,9 @@ import statsmodels.api as sm
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
-from liftmart.effects import balancing, matching
-from liftmart.effects.adjustment import Adjustment
-from liftmart.in_memory import analyse_arrays
-from liftmart.learning import anchors
+from benchmarks.arrays import analyse_arrays
+from liftmart.designs.observational import anchors, balancing, matching
+from liftmart.inference.adjustment import Adjustment
 from liftmart.passes.steps import on, run
 
 KEYS = {

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from liftmart.in_memory import analyse_blocks, array_blocks
-from liftmart.learning.pace_fitting import fit_pace
-from liftmart.learning.window_days import Days
+from benchmarks.arrays import analyse_blocks, array_blocks
+from liftmart.designs.observational.pace_fitting import fit_pace
+from liftmart.designs.observational.window_days import Days
 from liftmart.passes.block import LEAD_DAYS
 from liftmart.passes.study import Comparison, Outcome, Study
 from liftmart.spec.model_keys import ModelKeys

@@ -1,6 +1,6 @@
 import threading
 
-from liftmart.warehouse import progress
+from liftmart import progress
 
 
 def test_long_work_announces_its_latest_activity(monkeypatch):

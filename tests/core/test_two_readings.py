@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from benchmarks.arrays import analyse_arrays
 from liftmart.doubts import KINDS, Doubt, verdict
-from liftmart.in_memory import analyse_arrays
 from liftmart.learning.suspects import find_suspects, missing_code
 from liftmart.passes.study import SourceColumn, Study
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from liftmart.in_memory import analyse_arrays
+from benchmarks.arrays import analyse_arrays
 
 LINEAR = [
     {"stage": "outcome_model", "algorithm": "ridge"},

@@ -7,12 +7,12 @@ import pyarrow.dataset as ds
 import pytest
 from typer.testing import CliRunner
 
+from liftmart.catalog.fingerprints import LOADED_FILE
 from liftmart.cli import project
 from liftmart.cli.main import app
 from liftmart.loading import load as loading
 from liftmart.loading.appending import LoadedTable
 from liftmart.loading.prepare import prepare
-from liftmart.warehouse.fingerprints import LOADED_FILE
 
 
 class Loader:

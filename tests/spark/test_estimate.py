@@ -14,14 +14,13 @@ from scipy.special import expit
 from statsmodels.api import OLS, add_constant
 
 import liftmart
-from liftmart.in_memory import analyse_arrays
-from liftmart.packing import pack
-from liftmart.packing.columns import Table
-from liftmart.packing.table_layout import table_layout
+from benchmarks.arrays import analyse_arrays
+from liftmart.engines.spark import blocks, direct, pack
+from liftmart.engines.spark.block_store import keep_blocks
+from liftmart.engines.spark.table import SparkTable
 from liftmart.passes.block import held_out
-from liftmart.spark import blocks, direct
-from liftmart.spark.block_store import keep_blocks
 from liftmart.spec.analyses import TableSpec
+from liftmart.tables.planning import table_layout
 
 SPEC = {
     "analysis_name": "test",
@@ -91,7 +90,7 @@ def test_columns_read_inside_tasks_pack_exactly_as_through_spark(
     stored = spark.read.parquet(str(tmp_path)).where(
         "index % 11 > 0 and index not between 500 and 1300"
     )
-    changed = Table(stored.withColumn("a", F.col("a") * 2))
+    changed = SparkTable(stored.withColumn("a", F.col("a") * 2))
     assert direct.stored_columns(changed.frame) == set(table.columns) - {"a"}
     assert not direct.stored_columns(stored.repartition(2)) | direct.stored_columns(
         stored.union(stored)
@@ -114,7 +113,7 @@ def test_one_faulty_column_among_many_flags_is_found(spark, last, missing):
         flags = [f"id % 2 = 0 as d{j}" for j in range(16)] + [f"{column} as d16"]
         spec = SPEC | {"table": "t", "treatment_column": [f"d{j}" for j in range(17)]}
         frame = spark.range(30).selectExpr("id as y", *flags)
-        return table_layout(Table(frame), TableSpec.model_validate(spec))
+        return table_layout(SparkTable(frame), TableSpec.model_validate(spec))
 
     assert layout_of(last).missing_values["d16"] == missing
     with pytest.raises(liftmart.SpecError, match="'d16' has the values"):
@@ -250,7 +249,7 @@ def test_a_pandas_table_gets_a_message(customers):
 
 
 def layout_for(frame, **keys):
-    return table_layout(Table(frame), TableSpec.model_validate(SPEC | {"table": "t"} | keys))
+    return table_layout(SparkTable(frame), TableSpec.model_validate(SPEC | {"table": "t"} | keys))
 
 
 def test_numbers_and_dates_as_text_are_used_but_ids_and_names_are_not(spark):
@@ -289,7 +288,7 @@ def test_a_control_value_neither_inverts_a_flag_nor_merges_arms(spark):
 
 
 def test_ids_are_spelled_alike_whatever_their_type(spark):
-    table = Table(spark.sql("select 12345678d a, 12345678.00bd b, '12345678.0' c, '007' d"))
+    table = SparkTable(spark.sql("select 12345678d a, 12345678.00bd b, '12345678.0' c, '007' d"))
     assert table.frame.select(*map(table.id_text, "abcd")).first() == (*["12345678"] * 3, "007")
 
 
@@ -331,7 +330,9 @@ def test_spark_ml_linear_classes_match_mllib_on_the_shared_passes(spark, custome
     for stage, model in theirs.items():
         units = 1 if stage == "propensity" else profile.outcomes.scale[0]
         ours = found.fits.comparisons[0].of(stage).linear.coefficients[0, 1:] * units
-        assert ours == pytest.approx(model.coefficients.toArray() * profile.design.scale, abs=5e-4)
+        assert ours == pytest.approx(
+            model.coefficients.toArray() * profile.expansion.scale, abs=5e-4
+        )
 
 
 def test_a_spark_ml_forest_fits_and_its_stored_models_score_new_customers(spark, customers):

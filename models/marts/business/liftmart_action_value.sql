@@ -2,7 +2,7 @@
 with att as (
     select
         *,
-        if(estimand = 'ATT', n_treated, null) as n_takers,
+        if(can_be_totalled, n_treated, null) as n_takers,
         -- Only an event spec's outcomes have names whose meaning is known.
         if(as_of is null, null, split_part(outcome, '_', 1)) as outcome_kind
     from {{ ref('liftmart_att') }}
@@ -61,7 +61,7 @@ valued as (
         {% endfor %}
         case
             when estimate is null then 'The effect could not be estimated.'
-            when n_takers is null then 'Totals need the ATT, and this analysis estimates the ATE.'
+            when n_takers is null then 'Totals need an effect for each taker, and this is not one.'
             when total_cost is null then 'No cost is given in seeds/liftmart_action_costs.csv.'
             when margin_rate is null
                 then 'This outcome is not known to be profit, and no margin_rate applies to it.'

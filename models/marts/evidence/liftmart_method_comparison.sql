@@ -2,7 +2,7 @@
 with methods as (
     select
         *,
-        max(if(method = 'doubly_robust', struct(estimate, std_error, ci_low, ci_high), null)) over (
+        max(if(is_headline, struct(estimate, std_error, ci_low, ci_high), null)) over (
             partition by run_id, action, outcome
         ) as headline
     from {{ ref('liftmart_att_by_method') }}

@@ -6,7 +6,8 @@ with headlines as (
         outcome,
         from_json(
             finding,
-            'method string, status string, status_reason string, cautions array<struct<
+            'method string, is_headline boolean, status string, status_reason string,
+            cautions array<struct<
                 code string, message string, remedy string, feature string, could_move_by double
             >>'
         ) as found
@@ -21,7 +22,7 @@ listed as (
         found.status_reason,
         posexplode_outer(found.cautions) as (place, caution)
     from headlines
-    where found.method = 'doubly_robust' and found.status != 'ok'
+    where {{ liftmart.is_headline('found') }} and found.status != 'ok'
 ),
 
 -- A run from before 0.4.0 has its reasons as one text.

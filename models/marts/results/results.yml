@@ -113,6 +113,14 @@ models:
         name: is_rate
         data_type: boolean
         description: Whether the outcome is 0 or 1. The baseline is then a rate, and an estimate of 0.02 is 2 percentage points.
+      - &design
+        name: design
+        data_type: string
+        description: observational, or experiment.
+      - &can_be_totalled
+        name: can_be_totalled
+        data_type: boolean
+        description: Whether the estimate times n_treated is the action's total effect. It is for an ATT, and for an experiment with fixed shares unless the target is a ratio.
 
   - name: liftmart_att
     description: "The headline effect: one row for each analysis, as_of, action and outcome."
@@ -147,6 +155,8 @@ models:
       - *lift_ci_high
       - *status_code
       - *is_rate
+      - *design
+      - *can_be_totalled
 
   - name: liftmart_att_by_method
     description: "The effect by every method: one row for each analysis, as_of, action, outcome and method."
@@ -182,6 +192,10 @@ models:
       - *variance_floored
       - *status_code
       - *is_rate
+      - *design
+      - name: is_headline
+        data_type: boolean
+        description: Whether this is the method that att shows.
 
   - name: liftmart_cautions
     description: "Why a headline is not ok: one row for each reason, the most serious first."

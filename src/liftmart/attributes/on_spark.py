@@ -14,11 +14,11 @@ from liftmart.arrays import Array
 from liftmart.attributes.fitting import Labelled
 from liftmart.attributes.models import AttributeModel
 from liftmart.attributes.thresholds import UNLABELLED, assign, can_be_labelled
+from liftmart.engines.spark.frames import local_frame
+from liftmart.engines.spark.table import SparkTable
 from liftmart.errors import SpecError, nearest
 from liftmart.limits import MAX_LABEL_VALUES
-from liftmart.packing.columns import Table
-from liftmart.packing.table_layout import TRUTH
-from liftmart.spark.stages import local_frame
+from liftmart.tables.values import TRUTH
 
 SCORES_SCHEMA = (
     "customer_id string, score double, scored_value string, label string, chances array<float>"
@@ -30,7 +30,7 @@ MIN_EXAMPLES = 10  # of each value
 
 @dataclass(frozen=True)
 class KnownLabels:
-    table: Table
+    table: SparkTable
     column: str
 
     @property

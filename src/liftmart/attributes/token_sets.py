@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from liftmart.engines.spark import codec
+from liftmart.engines.spark.spool import PIECES_SCHEMA, Spool
 from liftmart.limits import MAX_TOKENS_PER_CUSTOMER
-from liftmart.spark import codec
-from liftmart.spark.spool import PIECES_SCHEMA, Spool
 
 VECTORS_SCHEMA = "customer_id string, tokens array<bigint>"
 PART_LINES = 4_000_000

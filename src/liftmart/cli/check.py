@@ -4,17 +4,18 @@ from pathlib import Path
 
 from dbt.cli.main import dbtRunner
 
+from liftmart.catalog.run_table import RunTable
+from liftmart.catalog.schema import Catalog
 from liftmart.cli.output import print_table
-from liftmart.cli.project import open_catalog, profiles_folder
-from liftmart.diagnostics.status import too_few
+from liftmart.cli.profile import profiles_folder
+from liftmart.cli.project import open_catalog
+from liftmart.engines.spark.frames import local_frame
 from liftmart.errors import LiftmartError
+from liftmart.inference.cautions import too_few
 from liftmart.learning.targets import has_enough_rows
 from liftmart.passes.block import Block
-from liftmart.spark.stages import local_frame
 from liftmart.spec.folder import read_specs
-from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.per_run import failures
-from liftmart.warehouse.run_table import RunTable
+from liftmart.warehouse.run_builder import failures
 from liftmart.warehouse.stored_run import StoredRun
 
 COUNTS = "action string, compared_with string, takers bigint, controls bigint, note string"
@@ -50,17 +51,17 @@ def check_specs(project: Path, target: str | None) -> None:
 
 
 def _print_counts(catalog: Catalog, run_id: str) -> None:
-    stages = StoredRun(catalog, run_id).with_customers()
-    study, rows = stages.layout.study, []
-    sizes = stages.blocks().without_features().total(Block.arm_sizes)
+    run = StoredRun(catalog, run_id)
+    study, rows = run.layout.study, []
+    sizes = run.blocks().without_features().total(Block.arm_sizes)
     for comparison, size in zip(study.comparisons, sizes, strict=True):
         if comparison.headline:
             controls, takers = map(int, size)
             note = None if has_enough_rows(size) else too_few(controls, takers).message
             rows.append((comparison.action, comparison.population, takers, controls, note))
     print_table(local_frame(catalog.spark, rows, COUNTS), limit=len(rows))
-    if stages.layout.treatments:
-        print("Features:", ", ".join(stages.layout.adjusted_for) or "none")
+    if run.layout.treatments:
+        print("Features:", ", ".join(run.layout.adjusted_for) or "none")
     for outcome in study.outcomes:
         if outcome.unavailable:
             print(f"{outcome.name} can't be estimated. {outcome.unavailable.sentences}")

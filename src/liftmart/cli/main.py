@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from liftmart.errors import LiftmartError, describe
-from liftmart.warehouse import stopping
+from liftmart.session import stopping
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-    from liftmart.warehouse.catalog import Catalog
+    from liftmart.catalog.schema import Catalog
     from liftmart.warehouse.stored_run import StoredRun
 
 app = typer.Typer(
@@ -55,14 +55,16 @@ class DateOrder(StrEnum):
 
 
 def _catalog(project_dir: Path | None, target: str | None, writes: bool = True) -> "Catalog":
-    from liftmart.cli.project import find_project, open_catalog
+    from liftmart.cli.profile import find_project
+    from liftmart.cli.project import open_catalog
 
     return open_catalog(find_project(project_dir), target, writes, marts=True)
 
 
 def _delete_dropped(project_dir: Path | None, target: str | None) -> "list[Catalog]":
     """Opening a schema to write deletes its dropped tables' files. The marts may have their own."""
-    from liftmart.cli.project import find_project, open_catalog
+    from liftmart.cli.profile import find_project
+    from liftmart.cli.project import open_catalog
 
     project = find_project(project_dir)
     return [open_catalog(project, target, marts=marts) for marts in (False, True)]
@@ -145,7 +147,8 @@ def load(
     target: Target = None,
 ) -> None:
     """Load a CSV, Parquet or .xlsx file, or a folder or zip of them, as a table."""
-    from liftmart.cli.project import find_project, open_catalog
+    from liftmart.cli.profile import find_project
+    from liftmart.cli.project import open_catalog
     from liftmart.loading.files import check_exists
     from liftmart.loading.hints import Hints
     from liftmart.loading.load import check_table_name
@@ -190,7 +193,7 @@ def sql(
 def check(project_dir: ProjectDir = None, target: Target = None) -> None:
     """Check the specs against the warehouse, and count takers and controls. Fits nothing."""
     from liftmart.cli.check import check_specs
-    from liftmart.cli.project import find_project
+    from liftmart.cli.profile import find_project
 
     check_specs(find_project(project_dir), target)
 
@@ -202,12 +205,15 @@ def report(
     target: Target = None,
 ) -> None:
     """Write the results as one HTML file that works offline."""
-    from liftmart.cli.project import find_project
-    from liftmart.report.marts import read_marts
+    from liftmart.cli.profile import find_project
+    from liftmart.report.marts import MARTS, read_marts
     from liftmart.report.render import write_report
 
     file = (out or find_project(project_dir) / "report.html").resolve()
-    write_report(read_marts(_catalog(project_dir, target, writes=False)), file)
+    catalog = _catalog(project_dir, target, writes=False)
+    if not catalog.table_names() >= set(MARTS):
+        raise LiftmartError("The marts are not all there yet. Run dbt build first.")
+    write_report(read_marts(lambda sql: catalog.spark.sql(sql).toArrow()), file)
     print(f"The report is at {file}")
 
 
@@ -221,12 +227,27 @@ def serve(
     target: Target = None,
 ) -> None:
     """Serve the warehouse to BI tools and to dbt at once, until Ctrl-C."""
-    from liftmart.cli.project import find_project, read_profile
+    from liftmart.cli.profile import find_project, read_profile
     from liftmart.serving import server
 
     project = find_project(project_dir)
     profile = read_profile(project, target)
     server.serve(project, profile.settings, profile.marts_schema, server.Endpoint(host, port))
+
+
+@app.command()
+def stop(project_dir: ProjectDir = None) -> None:
+    """End the Spark that is kept warm for this project, or its server."""
+    from liftmart.cli.profile import find_project
+    from liftmart.session import locks, warm
+
+    folder, was_running = find_project(project_dir) / "warehouse", False
+    if folder.exists() and (server := locks.claim(folder, print)):
+        if not (was_running := server.stop()):
+            raise LiftmartError("liftmart serve runs elsewhere for this project. Stop it there.")
+    elif folder.exists():
+        was_running = warm.retire(folder)
+    print("Stopped." if was_running else "Nothing is running for this project.")
 
 
 @app.command()

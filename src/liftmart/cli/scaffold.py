@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from liftmart.errors import LiftmartError
+from liftmart.release import package_folder
 from liftmart.spec.reading import json_schema
-from liftmart.warehouse.fingerprints import package_folder
 
 PACKAGE_COPY = ".liftmart/package"
 PACKAGE_PARTS = ("analyses", "macros", "models", "python_models", "seeds", "tests/dbt")

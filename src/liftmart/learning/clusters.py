@@ -4,7 +4,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from liftmart.arrays import Array
-from liftmart.learning.design import Design
+from liftmart.learning.expansion import Expansion
 from liftmart.learning.models import ClusterBasis
 from liftmart.learning.quasi_newton import Eigenbasis
 from liftmart.passes.block import Block, uniform
@@ -15,21 +15,23 @@ SAMPLE_ROWS = 20_000
 STABILITY_CLUSTERS = (10, 20, 30)
 
 
-def fit_clusters(study: Study, design: Design, correlation: Array) -> Steps[ClusterBasis | None]:
+def fit_clusters(
+    study: Study, expansion: Expansion, correlation: Array
+) -> Steps[ClusterBasis | None]:
     from sklearn.cluster import KMeans
 
     keys = study.keys.heterogeneity.hyperparams
-    usable = design.usable(len(study.features) - study.n_window_features, logs=False)
+    usable = expansion.usable(len(study.features) - study.n_window_features, logs=False)
     basis = Eigenbasis.of(correlation, usable)
     if not len(basis.columns):
         return None
     leading = np.argsort(-basis.values)[: keys.n_components]
-    projection = np.zeros((len(leading), design.width), np.float32)
+    projection = np.zeros((len(leading), expansion.width), np.float32)
     projection[:, basis.columns] = basis.vectors[:, leading].T
 
     def project(block: Block) -> list[tuple[int, Array]]:
         drawn = uniform(block.key, 3) < SAMPLE_ROWS / study.n_rows
-        return [(block.number, projection @ design.expand(block.x[:, drawn]))]
+        return [(block.number, projection @ expansion.expand(block.x[:, drawn]))]
 
     pieces = yield project
     points = np.hstack([piece for _, piece in sorted(pieces, key=lambda piece: piece[0])]).T

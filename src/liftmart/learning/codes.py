@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from liftmart.arrays import Array
+from liftmart.passes.block import Block, code_label
 from liftmart.passes.steps import GroupSums
 from liftmart.passes.study import CLUSTER, Code, Study
 
@@ -45,6 +46,12 @@ def code_keys(values: Array) -> Array:
     return np.where(bits >> 63, ~bits, bits | np.uint64(2**63))
 
 
+def keys_of(block: Block, code: Code) -> Array:
+    """Those that were packed, or else those of the feature's own numbers."""
+    label = code_label(code.name)
+    return block.arrays[label] if label in block.arrays else code_keys(block.x[code.first])
+
+
 def value_sums(
     room: int, keys: Array, clusters: Array | None, took: Array, r: Array, s: Array
 ) -> GroupSums:
@@ -56,6 +63,12 @@ def value_sums(
         values, keys = values / values[0], keys[np.unique(cells, return_index=True)[1]]
     r, s = values[2:]
     return GroupSums.of(room, keys, np.array([*values, r * r, s * s, r * s]))
+
+
+def act_together(size: Array, takers: Array) -> bool:
+    """Whether the rows of each value nearly all took the action, or all did not."""
+    mixed_by_chance = takers @ (1 - (takers.sum() / size.sum()) ** (size - 1))
+    return bool(20 < mixed_by_chance > 10 * takers @ (takers < size))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 The residuals use that training set's own m0, so a customer's score owes nothing to their fold.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,8 @@ from scipy.special import expit
 
 from liftmart.arrays import Array
 from liftmart.learning import boosting
-from liftmart.learning.design import Profile
 from liftmart.learning.models import ComparisonFits, ScoreFit, SparkMl, TargetFit, refined
+from liftmart.learning.profile import Profile
 from liftmart.learning.refining import on_driver, validates
 from liftmart.learning.targets import usable_outcomes
 from liftmart.passes.block import TAKER
@@ -77,13 +78,13 @@ class _ScoreLearner:
         self, sample: Sample, job: tuple[TargetFit, int]
     ) -> tuple[Array, boosting.Trees | None]:
         control_fit, split = job
-        target, design = control_fit.target, self.profile.design
+        target, expansion = control_fit.target, self.profile.expansion
         train = ~sample.held_out[split]
-        coefficients = np.zeros(design.width + 1, np.float32)
+        coefficients = np.zeros(expansion.width + 1, np.float32)
         if train.sum() < 5:
             return coefficients, None
         x = np.compress(train, sample.x[: self.study.n_visible(target.comparison)], axis=1)
-        z = np.compress(train, sample.expanded(design.expand), axis=1)
+        z = np.compress(train, sample.expanded(expansion.expand), axis=1)
         linear = control_fit.linear.coefficients[split] @ z
         baseline = refined(control_fit.refinements[split], x, z, linear)
         # Tasks can't call Spark ML, so its m0 makes the residual, and the linear one the feature.
@@ -93,7 +94,7 @@ class _ScoreLearner:
         if target.is_rate:
             baseline = m0 = expit(baseline)
         residual = self.profile.outcomes.target(sample.y)[target.outcome, train] - m0
-        columns = np.flatnonzero(design.usable(len(x), logs=True))[1:]
+        columns = np.flatnonzero(expansion.usable(len(x), logs=True))[1:]
         stretch = BASELINE_WEIGHT / max(baseline.std(), 0.1 * residual.std(), 1e-6)
         rows = np.vstack([z[columns], stretch * baseline]).T
         stops = validates(sample, split)[train]
@@ -108,7 +109,7 @@ def with_scores(
     blocks: Blocks,
     study: Study,
     profile: Profile,
-    fits: list[ComparisonFits],
+    fits: Sequence[ComparisonFits],
     spark_ml: SparkMl | None,
 ) -> list[ComparisonFits]:
     splits = range(study.n_splits)
@@ -116,6 +117,7 @@ def with_scores(
         fit.comparison: [
             (fit.of("control_outcome", outcome), split)
             for outcome in usable_outcomes(study, fit.comparison)
+            if not study.outcomes[outcome].ratio_part
             for split in splits
         ]
         for fit in fits
@@ -139,7 +141,7 @@ def with_scores(
                 trees=[done[comparison, outcome, split][1] for split in splits],
             )
             for outcome in usable_outcomes(study, comparison)
-            if comparison in jobs
+            if (comparison, outcome, 0) in done
         ]
 
     return [fit.model_copy(update={"scores": scores_of(fit.comparison)}) for fit in fits]

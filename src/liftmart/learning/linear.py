@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from liftmart.arrays import Array, Stored, StoredArray
-from liftmart.learning.design import Profile
 from liftmart.learning.linear_passes import LinearPass
 from liftmart.learning.penalty_search import PenaltySearch, first_guess
+from liftmart.learning.profile import Profile
 from liftmart.learning.quasi_newton import Descent, Eigenbasis
 from liftmart.learning.targets import Target
 from liftmart.passes.steps import Progress, Steps
@@ -51,15 +51,15 @@ def fit_linear(
 
     def basis_of(target: Target) -> Eigenbasis:
         logs = target.family(study) != "linear"
-        usable = profile.design.usable(study.n_visible(target.comparison), logs)
+        usable = profile.expansion.usable(study.n_visible(target.comparison), logs)
         if logs and target.classifies:
-            usable = profile.design.usable_for_odds(study.n_visible(target.comparison))
+            usable = profile.expansion.usable_for_odds(study.n_visible(target.comparison))
         if usable.tobytes() not in bases:
             bases[usable.tobytes()] = Eigenbasis.of(correlation, usable)
         return bases[usable.tobytes()]
 
     fits: dict[Target, LinearFit] = {}
-    size = max(1, BATCH_COEFFICIENTS // (study.n_splits * profile.design.width))
+    size = max(1, BATCH_COEFFICIENTS // (study.n_splits * profile.expansion.width))
     for first in range(0, len(targets), size):
         batch = targets[first : first + size]
         squares = any(_follows_mllib(study, target) for target in batch)
@@ -76,7 +76,7 @@ def fit_linear(
         }
         trials = {target: next(solver) for target, solver in solvers.items()}
         with_hessians: set[Target] = set()
-        room = max(1, OWN_HESSIAN_CELLS // profile.design.width**2)
+        room = max(1, OWN_HESSIAN_CELLS // profile.expansion.width**2)
         while trials:
             progress(f"linear models: {len(fits)} of {len(targets)} done")
             asked = list(trials)

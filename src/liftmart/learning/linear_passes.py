@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from liftmart.arrays import Array
-from liftmart.learning.design import Profile
+from liftmart.learning.profile import Profile
 from liftmart.learning.targets import Target
 from liftmart.passes.block import Block, held_out
 from liftmart.passes.study import Study
@@ -34,10 +34,10 @@ class LinearPass:
     def moments(self, block: Block, squares: bool) -> dict[str, Array]:
         """Sums over each training set: of z, of t z, of t squared and, if asked, of z squared."""
         member, values, held = self._rows(block)
-        shape = (len(self.targets), len(held), self.profile.design.width)
+        shape = (len(self.targets), len(held), self.profile.expansion.width)
         sums = {name: np.zeros(shape) for name in ("z", "tz", "zz")}
         sums["tt"] = (member * values**2).astype(float) @ (1 - held).T
-        for rows, z in self.profile.design.chunks(block.x):
+        for rows, z in self.profile.expansion.chunks(block.x):
             factors = np.concatenate([member[:, rows], member[:, rows] * values[:, rows]])
             for first in range(0, len(held), 3):
                 # A training set is two folds, so each row is multiplied once per repeat.
@@ -61,7 +61,7 @@ class LinearPass:
         sums = {name: np.zeros((n_targets, n_splits)) for name in ("train", "held", "curvature")}
         sums["gradient"] = np.zeros(coefficients.shape)
         own = {i: np.zeros((width, width)) for i in hessians}
-        for rows, z in self.profile.design.chunks(block.x):
+        for rows, z in self.profile.expansion.chunks(block.x):
             index = (coefficients.reshape(-1, width) @ z).reshape(n_targets, n_splits, -1)
             for i, target in enumerate(self.targets):
                 left_out = member[i, rows] * held[:, rows]

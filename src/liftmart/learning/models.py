@@ -2,21 +2,20 @@
 
 import base64
 import pickle
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal, Protocol
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, SerializeAsAny
 from scipy.special import logit
 
 from liftmart.arrays import Array, Stored, StoredArray
-from liftmart.learning.anchors import Anchor
 from liftmart.learning.boosting import Trees
-from liftmart.learning.design import Profile
 from liftmart.learning.linear import LinearFit
-from liftmart.learning.pace import Pace
-from liftmart.learning.suspects import Reading
+from liftmart.learning.profile import Profile
 from liftmart.learning.targets import Target
+from liftmart.passes.steps import Blocks
 
 SUREST = 1e-6  # an outside learner's probabilities of exactly 0 or 1 are kept this far inside
 
@@ -24,7 +23,7 @@ SUREST = 1e-6  # an outside learner's probabilities of exactly 0 or 1 are kept t
 class OutsideModel(Stored):
     """A model of another library. It sees the standardised columns and the outcome's own units."""
 
-    columns: StoredArray  # positions in the design
+    columns: StoredArray  # positions in the expansion
     classifies: bool
     offset: float  # raw predictions become ours as (raw - offset) / scale, on the logit scale
     scale: float
@@ -63,6 +62,9 @@ class SparkMl(Protocol):
 
     def raw(self, model: SparkModel, rows: Array) -> Array: ...
 
+    def with_predictions(self, blocks: Blocks, fits: "Fits") -> Blocks:
+        """The blocks, with each of its models' raw predictions for the rows held out."""
+
 
 Refinement = Annotated[Trees | SklearnModel | SparkModel, Field(discriminator="kind")]
 
@@ -70,7 +72,7 @@ Refinement = Annotated[Trees | SklearnModel | SparkModel, Field(discriminator="k
 def refined(
     model: Refinement | None, x: Array, z: Array, index: Array, spark_ml: SparkMl | None = None
 ) -> Array:
-    """One split's prediction from the features, the design's columns and the linear index."""
+    """One split's prediction from the features, the expansion's columns and the linear index."""
     if model is None or not len(index):
         return index
     if isinstance(model, Trees):
@@ -99,19 +101,12 @@ class ScoreFit(Stored):
     trees: list[Trees | None]
 
 
-class SecondLook(Stored):
-    """Anchors and readings are by outcome."""
-
-    anchors: dict[int, list[Anchor]] = {}
-    pace: Pace | None = None
-    readings: dict[int, Reading] = {}
-
-
 class ComparisonFits(Stored):
+    """A design that keeps more for each comparison has a subclass of this."""
+
     comparison: int
     targets: list[TargetFit]
     scores: list[ScoreFit] = []
-    second_look: SecondLook = SecondLook()
 
     def of(self, stage: str, outcome: int = 0) -> TargetFit:
         return next(fit for fit in self.targets if fit.target[1:3] == (stage, outcome))
@@ -130,4 +125,4 @@ class SharedFits(Stored):
 
 class Fits(Stored):
     shared: SharedFits
-    comparisons: list[ComparisonFits]
+    comparisons: Sequence[SerializeAsAny[ComparisonFits]]

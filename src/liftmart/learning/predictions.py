@@ -8,15 +8,12 @@ import numpy as np
 from scipy.special import expit
 
 from liftmart.arrays import Array
-from liftmart.learning import anchors
 from liftmart.learning.boosting import Trees
 from liftmart.learning.clusters import closeness
 from liftmart.learning.codes import code_keys
 from liftmart.learning.effect_scores import score
 from liftmart.learning.models import ComparisonFits, Fits, SklearnModel, SparkModel, refined
-from liftmart.learning.targets import Target
-from liftmart.learning.window_days import Days
-from liftmart.passes.block import ABSENT, Block, held_out
+from liftmart.passes.block import Block, code_label, held_out
 from liftmart.passes.study import FOLDS, Study
 
 BATCH_COMPARISONS = 32
@@ -27,9 +24,9 @@ def spark_label(label: str, split: int) -> str:
     return f"{label}/spark/{split}"
 
 
-def predict(block: Block, study: Study, fits: Fits) -> dict[str, Array]:
-    """Arrays by name. A comparison's arrays cover its members only, in the block's order."""
-    z = fits.shared.profile.design.expand(block.x)
+def predict(block: Block, study: Study, fits: Fits, z: Array | None = None) -> dict[str, Array]:
+    """Arrays by name. A comparison's arrays cover whom it predicts, in the block's order."""
+    z = fits.shared.profile.expansion.expand(block.x) if z is None else z
     held = held_out(block.group, study)
     arrays: dict[str, Array] = {}
     if basis := fits.shared.clusters:
@@ -40,10 +37,7 @@ def predict(block: Block, study: Study, fits: Fits) -> dict[str, Array]:
     packed = [code.name for code in study.codes]
     for code in fits.shared.profile.codes:
         if code.is_number and code.name not in packed:
-            arrays[f"code/{code.name}"] = code_keys(block.x[code.first])
-    chosen = (a for fit in fits.comparisons for a in fit.second_look.anchors.values())
-    for first, second in sorted({anchor for of_outcome in chosen for anchor in of_outcome}):
-        arrays[anchors.label((first, second))] = z[first] * z[second]
+            arrays[code_label(code.name)] = code_keys(block.x[code.first])
     for first in range(0, len(fits.comparisons), BATCH_COMPARISONS):
         batch = fits.comparisons[first : first + BATCH_COMPARISONS]
         weights = [_linear_weights(fit) for fit in batch]
@@ -67,7 +61,7 @@ def _linear_weights(fit: ComparisonFits) -> Array:
 def _predict_comparison(
     block: Block, study: Study, fits: Fits, fit: ComparisonFits, z: Array, held: Array, index: Array
 ) -> dict[str, Array]:
-    members = block.arm[fit.comparison] != ABSENT
+    members = block.predicted(study, fit.comparison)
     linear = np.compress(members, index, axis=2)
     final, in_spark = linear.copy(), {}
     positions = {target_fit.target[1:3]: i for i, target_fit in enumerate(fit.targets)}
@@ -109,23 +103,4 @@ def _predict_comparison(
             arrays[label] = values.mean(axis=0, dtype=np.float32)
     for i, score_fit in enumerate(fit.scores, start=len(fit.targets)):
         arrays[f"{fit.comparison}/score/{score_fit.outcome}"] = final[i]
-    if pace := fit.second_look.pace:
-        propensity = arrays[Target(fit.comparison, "propensity").label]
-        odds, gains = pace.apply(window_days(block, study, fit.comparison, propensity))
-        arrays[f"{fit.comparison}/pace"] = odds
-        arrays |= {f"{fit.comparison}/pace/{outcome}": gain for outcome, gain in gains.items()}
     return arrays
-
-
-def window_days(block: Block, study: Study, comparison: int, propensity: Array) -> Days:
-    """The action windows of the comparison's members."""
-    members = block.arm[comparison] != ABSENT
-    past = block.x[[study.features.index(name) for name in study.anchors]][:, members]
-    past = np.log1p(np.maximum(np.nan_to_num(past), 0))
-    expected_acts = -np.log1p(-np.clip(propensity, 1e-6, 0.999))
-    activity, acted = (
-        np.compress(members, block.arrays[name], axis=-1)
-        for name in study.window_arrays(comparison)
-    )
-    is_purchase = study.comparisons[comparison].pacing == "purchase"
-    return Days(activity, acted, np.vstack([np.log(expected_acts), past]), is_purchase)

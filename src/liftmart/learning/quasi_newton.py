@@ -11,7 +11,7 @@ MEMORY = 8
 
 @dataclass(frozen=True)
 class Eigenbasis:
-    columns: Array  # positions in the design, without the constant
+    columns: Array  # positions in the expansion, without the constant
     values: Array
     vectors: Array
 
@@ -31,7 +31,7 @@ class Descent:
     """
 
     basis: Eigenbasis
-    centre: Array  # the mean of the design's columns, weighted by curvature
+    centre: Array  # the mean of the expansion's columns, weighted by curvature
     offset: Array
     loss: Array
     gradient: Array

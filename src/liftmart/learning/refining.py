@@ -14,7 +14,6 @@ import numpy as np
 from liftmart.arrays import Array
 from liftmart.errors import SpecError
 from liftmart.learning import boosting
-from liftmart.learning.design import Profile
 from liftmart.learning.linear import LinearFit
 from liftmart.learning.models import (
     Refinement,
@@ -24,6 +23,7 @@ from liftmart.learning.models import (
     TargetFit,
     refined,
 )
+from liftmart.learning.profile import Profile
 from liftmart.learning.targets import Target
 from liftmart.passes.block import uniform
 from liftmart.passes.samples import Sample, on_samples, sampling_rates
@@ -71,10 +71,10 @@ class Refiner:
         """The model of one split, and its mean held-out loss where a grid needs that."""
         target, split = job.target, job.split
         x = sample.x[: self.study.n_visible(target.comparison)]
-        if hidden := self.profile.design.hidden:
+        if hidden := self.profile.expansion.hidden:
             x = x.copy()
             x[hidden] = 0
-        z = sample.expanded(self.profile.design.expand)
+        z = sample.expanded(self.profile.expansion.expand)
         index = self.coefficients[target][split] @ z
         values = target.values(sample.took, self.profile.outcomes.target(sample.y))
         shift = sample.log_odds_shift if target.is_propensity else 0.0
@@ -108,7 +108,7 @@ class Refiner:
         if not target.classifies:
             offset, scale = outcomes.centre[target.outcome], outcomes.scale[target.outcome]
             values = offset + scale * values.astype(float)
-        columns = np.flatnonzero(self.profile.design.usable(len(x), logs=False))[1:]
+        columns = np.flatnonzero(self.profile.expansion.usable(len(x), logs=False))[1:]
         common: dict[str, Any] = {
             "columns": columns,
             "classifies": target.classifies,

@@ -61,18 +61,13 @@ def usable_outcomes(study: Study, comparison: int) -> list[int]:
     return [outcome for outcome in outcomes if not study.outcomes[outcome].unavailable]
 
 
-def targets_of(study: Study, comparison: int, rates: list[int]) -> list[Target]:
+def outcome_targets(
+    study: Study, comparison: int, stages: list[Stage], rates: list[int]
+) -> list[Target]:
     """`rates` are the outcomes that are 0 or 1."""
     rates = rates if study.keys.learner(False).algorithm == "auto" else []
-    outcomes = usable_outcomes(study, comparison)
-    stages: list[Stage] = ["control_outcome"]
-    if study.comparisons[comparison].headline:
-        stages.append("pooled_outcome")
-    if study.keys.estimand == "ATE":
-        stages.append("taker_outcome")
-    targets = [
+    return [
         Target(comparison, stage, outcome, outcome in rates and stage != "pooled_outcome")
         for stage in stages
-        for outcome in outcomes
+        for outcome in usable_outcomes(study, comparison)
     ]
-    return [Target(comparison, "propensity"), *targets] if outcomes else []

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pyarrow.dataset as ds
 
+from liftmart import storage
+from liftmart.catalog.fingerprints import LOADED_FILE
+from liftmart.catalog.schema import Catalog
 from liftmart.errors import DataError
 from liftmart.loading.appending import LoadedTable
 from liftmart.loading.prepare import Prepared, prepare
 from liftmart.loading.request import Request
+from liftmart.release import package_folder
 from liftmart.text import literal
-from liftmart.warehouse import storage
-from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.fingerprints import LOADED_FILE, package_folder
 
 
 def check_table_name(name: str) -> None:

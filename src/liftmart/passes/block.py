@@ -1,8 +1,10 @@
 """A block of customers as arrays, and the hashes that decide folds and samples."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +26,11 @@ def mix(keys: Array, salt: int) -> Array:
 def uniform(keys: Array, salt: int) -> Array:
     """A repeatable draw from [0, 1) for each key."""
     return mix(keys, salt) / 2.0**64
+
+
+def code_label(name: str) -> str:
+    """The name among a block's arrays of the keys of a code's values."""
+    return f"code/{name}"
 
 
 def held_out(groups: Array, study: Study, only_repeat: int | None = None) -> Array:
@@ -74,6 +81,21 @@ class Block:
     def segment(self) -> Array:
         """(segments, rows) int16: the position of the customer's level."""
         return self.arrays["segment"]
+
+    def role(self, name: str) -> Array:
+        """(rows,) float64: a column that the design asked for, NaN where missing."""
+        return self.arrays[f"role/{name}"]
+
+    def has_role(self, name: str) -> bool:
+        return f"role/{name}" in self.arrays
+
+    def predicted(self, study: Study, comparison: int) -> Array:
+        """(rows,) whom a comparison's models are to predict."""
+        return np.asarray((self.arm[comparison] != ABSENT) | study.predicts_everyone)
+
+    def with_arrays(self, more: Mapping[str, Array]) -> "Block":
+        layers: list[Any] = [more, self.arrays]
+        return Block(self.number, ChainMap(*layers))
 
     def arm_sizes(self) -> Array:
         """(comparisons, 2): controls, takers."""

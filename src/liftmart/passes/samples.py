@@ -1,7 +1,7 @@
 """Bounded samples of a comparison's takers and controls, worked on in parallel tasks."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -34,7 +34,7 @@ class Sample:
     _expansion: list[Array] = field(default_factory=list)
 
     def expanded(self, expand: Callable[[Array], Array]) -> Array:
-        """The design's columns, worked out once for all the jobs of a task."""
+        """The expansion's columns, worked out once for all the jobs of a task."""
         if not self._expansion:
             self._expansion.append(expand(self.x))
         return self._expansion[0]
@@ -78,7 +78,7 @@ def on_samples(
     more: Callable[[int], list[str]] = lambda _: [],
 ) -> list[tuple[Job, T]]:
     """Do each comparison's jobs on its sample. Few comparisons are spread over several tasks."""
-    if not jobs:
+    if not any(jobs.values()):
         return []
     shards = math.ceil(blocks.cores / len(jobs))
     tasks = [
@@ -87,12 +87,12 @@ def on_samples(
         for shard in range(min(shards, len(todo)))
     ]
 
-    def emit(block: Block) -> Iterator[tuple[int, Any]]:
-        for task, (comparison, _) in enumerate(tasks):
-            rows = draw(block, comparison, rates[comparison])
-            columns = [block.x, block.y, block.arm[comparison] == TAKER, block.key, block.group]
-            columns += [block.arrays[name] for name in more(comparison)]
-            yield task, [np.take(column, rows, axis=-1) for column in columns]
+    def piece(block: Block, task: int) -> list[Array]:
+        comparison, _ = tasks[task]
+        rows = draw(block, comparison, rates[comparison])
+        columns = [block.x, block.y, block.arm[comparison] == TAKER, block.key, block.group]
+        columns += [block.arrays[name] for name in more(comparison)]
+        return [np.take(column, rows, axis=-1) for column in columns]
 
     def do_jobs(task: int, pieces: list[Any]) -> list[tuple[Job, T]]:
         comparison, todo = tasks[task]
@@ -102,4 +102,4 @@ def on_samples(
         sample = Sample(x, y, took, key, group, held_out(group, study), rates[comparison], named)
         return [(job, work(sample, job)) for job in todo]
 
-    return [done for results in blocks.regroup(emit, do_jobs, len(tasks)) for done in results]
+    return [done for results in blocks.regroup(piece, do_jobs, len(tasks)) for done in results]

@@ -7,10 +7,10 @@ estimates cost as many passes as the longest of them.
 
 from collections.abc import Callable, Generator, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from liftmart.arrays import Array
 from liftmart.passes.block import Block
@@ -18,7 +18,6 @@ from liftmart.passes.block import Block
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 Steps = Generator[Callable[[Any], Any], Any, T]
-Emit = Callable[[Block], Iterable[tuple[int, Any]]]
 Progress = Callable[[str], None]
 
 
@@ -32,30 +31,22 @@ class Blocks(Protocol):
     def total(self, question: Callable[[Block], Any]) -> Any:
         """One pass: the answers of all blocks, added up."""
 
-    def regroup(self, emit: Emit, work: Callable[[int, list[Any]], T], tasks: int) -> list[T]:
-        """Send pieces of each block to numbered tasks, which get them in block order."""
+    def regroup(
+        self, piece: Callable[[Block, int], Any], work: Callable[[int, list[Any]], T], tasks: int
+    ) -> list[T]:
+        """Each numbered task works on its piece of every block, which it gets in block order."""
 
     def without_features(self) -> "Blocks":
         """The same blocks, for passes that never look at `x`."""
 
+    def annotated(self, annotate: Callable[[Block], dict[str, Array]]) -> "Blocks":
+        """The same blocks, each with more arrays."""
 
-@dataclass(frozen=True)
-class MemoryBlocks:
-    blocks: list[Block]
-    cores: int = 1
+    def kept(self) -> "Blocks":
+        """The same blocks, with those arrays worked out once and for all."""
 
-    def without_features(self) -> "MemoryBlocks":
-        return self
-
-    def total(self, question: Callable[[Block], Any]) -> Any:
-        return reduce(add, map(question, self.blocks))
-
-    def regroup(self, emit: Emit, work: Callable[[int, list[Any]], T], tasks: int) -> list[T]:
-        pieces: list[list[Any]] = [[] for _ in range(tasks)]
-        for block in self.blocks:
-            for task, piece in emit(block):
-                pieces[task].append(piece)
-        return [work(task, received) for task, received in enumerate(pieces) if received]
+    def rows(self, make: Callable[[Block], Iterable[pa.RecordBatch]], schema: pa.Schema) -> Any:
+        """The rows that the blocks give, as one of the engine's own tables."""
 
 
 def add(left: Any, right: Any) -> Any:

@@ -1,6 +1,6 @@
 """What the blocks of one study hold, and what is to be estimated from them."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from liftmart.arrays import Stored
 from liftmart.doubts import DataFault, Doubt
@@ -31,10 +31,17 @@ class Comparison(Stored):
 
 class Outcome(Stored):
     name: str
+    column: str | None = None  # the table's, where it is not the name
+    # A ratio is two outcomes of the same name, the denominator straight after the numerator.
+    ratio_part: Literal["numerator", "denominator"] | None = None
     unavailable: Doubt | None = None  # why it can't be estimated
-    doubts: list[Doubt] = []
+    doubts: list[Doubt] = []  # only runs from before 0.4.0 have these
     faults: list[DataFault] = []
     may_hold_codes: bool = False  # the spec has not said which of its values mean missing
+
+    @property
+    def source(self) -> str:
+        return self.column or self.name
 
 
 class SourceColumn(NamedTuple):
@@ -53,7 +60,7 @@ class Code(NamedTuple):
     first: int
     width: int
     is_number: bool
-    is_hidden: bool = False  # from the models: takers are always matched on it instead
+    is_hidden: bool = False  # from the models: the design may match on it instead
 
 
 class Segment(Stored):
@@ -62,6 +69,10 @@ class Segment(Stored):
 
 
 class Study(Stored):
+    design: str = "observational"
+    design_keys: dict[str, Any] = {}  # for the design alone to read
+    roles: dict[str, str] = {}  # the other columns that the design needs, by their parts
+    predicts_everyone: bool = False  # and not just each comparison's takers and controls
     keys: ModelKeys
     n_rows: int
     features: list[str]

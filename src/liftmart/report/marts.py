@@ -1,23 +1,18 @@
 """The rows that the report shows. All come from marts, and none is about one customer."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import pyarrow as pa
+
 from liftmart.errors import LiftmartError
 from liftmart.text import literal
-from liftmart.warehouse.catalog import Catalog
 
 Marts = dict[str, list[dict[str, Any]]]
 
 ATTEMPTS = 3
-# Evidence is shown for an analysis's latest as_of that has a result; the others are its history.
-LATEST = """run_id in (
-    select max_by(run_id, (has_result, as_of)) from (
-        select run_id, analysis_name, as_of, count(estimate) > 0 as has_result from att group by all
-    ) group by analysis_name
-)"""
 QUERIES = {
-    "att_history": "select * from att_history where not is_withdrawn order by as_of, published_at",
     "att_by_method": "select * from att_by_method where {latest}",
     "cautions": "select * from cautions where {latest} order by position",
     "action_value": "select * from action_value where {latest}",
@@ -35,6 +30,9 @@ QUERIES = {
         select * from feature_balance where {latest}
         order by abs(possible_bias) desc, abs(difference_before) desc
     """,
+    "arm_means": "select * from arm_means where {latest} order by not is_control, arm",
+    "arm_contrasts": "select * from arm_contrasts where {latest} order by action, compared_with",
+    "experiment_checks": "select * from experiment_checks where {latest}",
     "quality_checks": """
         select * from quality_checks where is_current or published_at is null
         order by check_name, subject
@@ -47,23 +45,30 @@ QUERIES = {
 }
 EVIDENCE = [name for name, query in QUERIES.items() if "{latest}" in query]
 RUNS = "select * from runs order by finished_at, run_id"
+HISTORY = "select * from att_history where not is_withdrawn order by as_of, published_at"
+MARTS = ["runs", "att_history", *QUERIES]
 
 
-def read_marts(catalog: Catalog) -> Marts:
+def _latest(history: list[dict[str, Any]]) -> list[str]:
+    """Evidence is shown for an analysis's latest as_of that has a result; the rest are history."""
+    current = sorted(
+        (row for row in history if row["is_current"]), key=lambda row: row["estimate"] is not None
+    )
+    return list({row["analysis_name"]: row["run_id"] for row in current}.values())
+
+
+def read_marts(query: Callable[[str], pa.Table]) -> Marts:
     """All from one moment: if a build publishes meanwhile, they are read again."""
-    if not all(map(catalog.exists, ("runs", *QUERIES))):
-        raise LiftmartError("The marts are not all there yet. Run dbt build first.")
 
-    def rows(query: str) -> list[dict[str, Any]]:
-        return list(catalog.spark.sql(query).toArrow().to_pylist())
+    def rows(sql: str) -> list[dict[str, Any]]:
+        return list(query(sql).to_pylist())
 
     for _ in range(ATTEMPTS):
-        runs = rows(RUNS)
-        shown = [row["run_id"] for row in rows(f"select distinct run_id from att where {LATEST}")]
-        latest = f"run_id in ({', '.join(map(literal, shown or ['']))})"
+        runs, history = rows(RUNS), rows(HISTORY)
+        latest = f"run_id in ({', '.join(map(literal, _latest(history) or ['']))})"
         with ThreadPoolExecutor(4) as pool:
-            tables = pool.map(rows, (query.format(latest=latest) for query in QUERIES.values()))
+            tables = pool.map(rows, (sql.format(latest=latest) for sql in QUERIES.values()))
             marts = dict(zip(QUERIES, tables, strict=True))
         if rows(RUNS) == runs:
-            return marts | {"runs": runs}
+            return marts | {"runs": runs, "att_history": history}
     raise LiftmartError("Runs kept being published while the marts were read. Try again.")

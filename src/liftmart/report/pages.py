@@ -13,7 +13,17 @@ Row = dict[str, Any]
 
 FALSE_DISCOVERY_RATE = 0.05
 EFFECT_COLUMNS = ["estimate", "std_error", "ci_low", "ci_high", "baseline", "bound_low"]
-EFFECT_COLUMNS += ["bound_high", "p01", "p10", "p25", "p50", "p75", "p90", "p99"]
+EFFECT_COLUMNS += [
+    "bound_high",
+    "min_detectable_effect",
+    "p01",
+    "p10",
+    "p25",
+    "p50",
+    "p75",
+    "p90",
+    "p99",
+]
 
 
 def grouped(rows: list[Row], *keys: str) -> dict[Any, list[Row]]:
@@ -69,6 +79,7 @@ class Report:
         evidence = {name: grouped(self.marts[name], *key) for name in EVIDENCE}
         att = grouped(self.marts["att_history"], *key)
         history = grouped(self.marts["att_history"], "analysis_name", "action", "outcome")
+        contrasts = grouped(self.marts["arm_contrasts"], "run_id", "outcome")
         pages: dict[Any, int] = {}
         results: list[Row] = []
         for value in sorted(self.marts["action_value"], key=_natural_order):
@@ -78,6 +89,17 @@ class Report:
                 name: rows.get((run, action, outcome)) or rows.get((run, action, None), [])
                 for name, rows in evidence.items()
             }
+            result["arm_means"] = [
+                arm
+                for arm in evidence["arm_means"].get((run, None, outcome), [])
+                if arm["treatment_column"]
+                in {own["treatment_column"] for own in result["arm_means"]}
+            ] + result["arm_means"]
+            result["arm_contrasts"] = [
+                pair
+                for pair in contrasts.get((run, outcome), [])
+                if action in (pair["action"], pair["compared_with"])
+            ]
             past = history[row["analysis_name"], action, outcome]
             if row["is_rate"]:
                 result, past = in_points(result), list(map(in_points, past))

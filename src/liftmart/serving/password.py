@@ -3,12 +3,13 @@
 Its only hook for that is a Java class, which the compiler that comes with Spark builds at start.
 """
 
-import os
 import secrets
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import SparkSession
+
+from liftmart.session.folder import write_secret
 
 VARIABLE = "LIFTMART_PASSWORD"
 CLASS = "LiftmartPassword"
@@ -33,8 +34,7 @@ def made_up(folder: Path) -> str:
     """The project's own password. It is kept, so that a BI tool's login outlasts a restart."""
     file = folder / "password"
     if not (file.exists() and file.read_text().strip()):
-        with open(file, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as opened:
-            opened.write(secrets.token_hex(16))
+        write_secret(file, secrets.token_hex(16))
     return file.read_text().strip()
 
 

@@ -11,14 +11,16 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
+from liftmart.catalog.schema import Catalog
 from liftmart.errors import LiftmartError
 from liftmart.serving import password
+from liftmart.session import warm
+from liftmart.session.folder import warehouse_folder
+from liftmart.session.launch import launch
+from liftmart.session.locks import claim
+from liftmart.session.server_address import ServerAddress, identity
+from liftmart.session.stopping import is_listening
 from liftmart.text import quoted
-from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.launch import launch
-from liftmart.warehouse.server_address import ServerAddress, identity
-from liftmart.warehouse.session import claim, warehouse_folder
-from liftmart.warehouse.stopping import is_listening
 
 START_SECONDS = 60
 PASSWORD_LENGTH = 12
@@ -69,6 +71,7 @@ def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint)
     folder = warehouse_folder(project)
     if claim(folder, print):
         raise LiftmartError("liftmart serve is already running for this project.")
+    warm.retire(folder)
     endpoint = Endpoint(asked.host, asked.check())
     made_up = None if os.environ.get(password.VARIABLE) else password.made_up(folder)
     os.environ[password.VARIABLE] = made_up or os.environ[password.VARIABLE]

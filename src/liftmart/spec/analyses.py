@@ -1,4 +1,4 @@
-"""The two kinds of analysis."""
+"""What every analysis has, and the two sources that it can have: a table, or the logs."""
 
 import re
 from datetime import date
@@ -9,6 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from liftmart.limits import MAX_ACTIONS, MAX_DATES, MAX_OUTCOMES
 from liftmart.spec.model_keys import Keys, ModelKeys, Name
+
+DEFAULT_DESIGN = "observational"
 
 
 def _distinct_list(value: Any) -> Any:
@@ -47,6 +49,22 @@ Names = Annotated[list[Name], one_or_more(str), Field(min_length=1)]
 class Analysis(ModelKeys):
     json_schema: str | None = Field(None, alias="$schema", exclude=True)
     analysis_name: Name = Field(description="Free text; it names the results in every mart.")
+    design: str = Field(
+        DEFAULT_DESIGN,
+        exclude_if=lambda name: name == DEFAULT_DESIGN,
+        description="How the action came about: observational, or experiment.",
+    )
+
+
+class Ratio(Keys):
+    """A target such as spend for each order: one column's total over another's."""
+
+    ratio: Annotated[list[Name], Field(min_length=2, max_length=2)]
+    name: Name | None = Field(None, description='Its name in the marts. Default: "spend/orders".')
+
+    @property
+    def label(self) -> str:
+        return self.name or "/".join(self.ratio)
 
 
 class TableSpec(Analysis):
@@ -71,6 +89,21 @@ class TableSpec(Analysis):
         description="When the features were measured. Needed to use a predicted attribute.",
         exclude_if=not_,
     )
+
+    @property
+    def named_columns(self) -> set[str]:
+        keys = (self.id_column, self.cluster_column, *self.role_columns.values())
+        lists = (self.treatment_column, self.features or [], self.segments or [])
+        return {*filter(None, keys), *(name for names in lists for name in names)}
+
+    @property
+    def ratios(self) -> list[Ratio]:
+        return []
+
+    @property
+    def role_columns(self) -> dict[str, str]:
+        """The other columns that the design needs in its blocks, by their keys in the spec."""
+        return {}
 
 
 class Action(Keys):

@@ -11,13 +11,19 @@ from pydantic_core import ErrorDetails
 
 from liftmart.errors import SpecError, nearest
 from liftmart.limits import MAX_SPEC_BYTES
-from liftmart.spec.analyses import EventSpec, TableSpec
+from liftmart.spec.analyses import DEFAULT_DESIGN, EventSpec, TableSpec
 from liftmart.spec.attributes import AttributeSpec
+from liftmart.spec.experiment import ExperimentSpec
 
-Spec = TableSpec | EventSpec | AttributeSpec
+Spec = TableSpec | EventSpec | ExperimentSpec | AttributeSpec
+# The kinds of spec of each design. Which of them is meant follows from what it reads.
+SPECS: dict[str, list[type[Spec]]] = {
+    DEFAULT_DESIGN: [TableSpec, EventSpec, AttributeSpec],
+    "experiment": [ExperimentSpec],
+}
 
 # Pydantic puts the branch of a union that it tried into an error's path.
-UNION_BRANCH = re.compile(r"function-.*|bool|str|int|float|heterogeneity|\w+_model")
+UNION_BRANCH = re.compile(r"function-.*|bool|object|str|int|float|heterogeneity|\w+_model")
 # Text, which stays; and the comments and last commas that people type into JSON. A comment can
 # hide that a comma is the last, so it takes two passes.
 BY_HAND = re.compile(r"""("(?:\\.|[^"\\])*")|//[^\r\n]*|/\*.*?\*/|,(?=\s*[]}])""", re.DOTALL)
@@ -49,10 +55,26 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
+def _keys(design: str) -> set[str]:
+    return {key for kind in SPECS[design] for key in kind.model_fields}
+
+
 def parse_spec(content: dict[str, Any], source: str) -> Spec:
-    """Validate as the kind of spec with which the content has most keys in common."""
-    kinds: list[type[Spec]] = [TableSpec, EventSpec, AttributeSpec]
-    kind = max(kinds, key=lambda kind: len(content.keys() & kind.model_fields.keys()))
+    design = content.get("design", DEFAULT_DESIGN)
+    if not (isinstance(design, str) and design in SPECS):
+        raise SpecError(f"{source}: there is no design {design!r}.{nearest(str(design), SPECS)}")
+    kind = max(SPECS[design], key=lambda kind: len(content.keys() & kind.model_fields.keys()))
+    for key in content.keys() - _keys(design):
+        if owners := [other for other in SPECS if key in _keys(other)]:
+            raise SpecError(
+                f"{source}: the key {key!r} does not go with the design {design}. It is for"
+                f' "design": "{owners[0]}".'
+            )
+    targets = content.get("target_column")
+    if design == DEFAULT_DESIGN and any(
+        isinstance(one, dict) for one in (targets if isinstance(targets, list) else [targets])
+    ):
+        raise SpecError(f'{source}: a ratio as a target needs "design": "experiment".')
     try:
         return kind.model_validate(content)
     except ValidationError as error:

@@ -1,1 +1,1 @@
-"""The warehouse: its Spark session, its tables, and the life of a run from plan to ledger."""
+"""The life of a run: planned, built step by step, published, and pruned."""

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from liftmart.errors import SpecError
+from liftmart.release import digest
 from liftmart.spec.attributes import BUILT_IN_LEARNERS
 from liftmart.spec.reading import parse_spec
-from liftmart.warehouse.fingerprints import digest
 from liftmart.warehouse.ledger import Event, Ledger
 
 # All that decides a run's result, beside its spec.

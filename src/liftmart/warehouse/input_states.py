@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from pyspark.sql import SparkSession
 
+from liftmart import storage
+from liftmart.catalog.fingerprints import table_fingerprint
 from liftmart.errors import DataError
-from liftmart.warehouse import storage
-from liftmart.warehouse.fingerprints import digest, table_fingerprint
+from liftmart.release import digest
 
 
 class InputState(NamedTuple):

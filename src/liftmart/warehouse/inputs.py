@@ -9,16 +9,17 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from liftmart.attributes.families import EVERYONE, Family, resolve_family
+from liftmart.catalog.fingerprints import table_fingerprint
+from liftmart.catalog.schema import Catalog
+from liftmart.engines.spark.table import SparkTable
 from liftmart.errors import SpecError, nearest
 from liftmart.loading.raw_tables import REQUIRED_COLUMNS
-from liftmart.packing.columns import Table
-from liftmart.packing.table_roles import is_named, matching, table_roles
+from liftmart.release import code_version, digest
 from liftmart.spec.analyses import AnalysisSpec, EventSpec
 from liftmart.spec.attributes import AttributeSpec
 from liftmart.spec.folder import SpecFile, read_specs
+from liftmart.tables.roles import is_named, matching, table_roles
 from liftmart.text import loosely
-from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.fingerprints import code_version, digest, table_fingerprint
 from liftmart.warehouse.input_states import InputState, input_state
 
 # When a row stopped being in force tells what became of the customer after as_of.
@@ -34,7 +35,7 @@ class Inputs:
     rows: list[tuple[str, str, str]]  # role, name and place, from the model liftmart_inputs
     _fingerprints: dict[str, str] = field(default_factory=dict)
     _states: dict[str, InputState] = field(default_factory=dict)
-    _checked: dict[str, Table] = field(default_factory=dict)
+    _checked: dict[str, SparkTable] = field(default_factory=dict)
 
     def _places(self, role: str) -> dict[str, str]:
         return {name: place for kind, name, place in self.rows if kind == role}
@@ -80,7 +81,7 @@ class Inputs:
             )
         return relation
 
-    def _raw(self, name: str, needed: bool) -> Table | None:
+    def _raw(self, name: str, needed: bool) -> SparkTable | None:
         """Checked once for all the specs, since a check may read rows."""
         if name in self._checked:
             return self._checked[name]
@@ -93,7 +94,7 @@ class Inputs:
             return None
         for column in REQUIRED_COLUMNS[name]:
             _require(frame, name, column)
-        table = Table(frame)
+        table = SparkTable(frame)
         if name == "customers":
             _check_dates_are_readable(table)
         else:
@@ -127,7 +128,9 @@ class Inputs:
         relation = self.named_relation(spec.table, "table")
         frame = self.catalog.spark.table(relation)
         _check_no_clash(predicted, frame.columns, spec.table)
-        table_roles(Table(frame.select("*", *(F.lit("").alias(name) for name in predicted))), spec)
+        table_roles(
+            SparkTable(frame.select("*", *(F.lit("").alias(name) for name in predicted))), spec
+        )
         return [relation]
 
     def check_attribute(self, spec: AttributeSpec) -> tuple[list[str], list[Family]]:
@@ -138,7 +141,7 @@ class Inputs:
         families, relations = [resolve_family(name, columns) for name in spec.tokens], []
         for labels in spec.label_tables:
             relations.append(self.named_relation(labels.table, "labels"))
-            table = Table(self.catalog.spark.table(relations[-1]))
+            table = SparkTable(self.catalog.spark.table(relations[-1]))
             table.resolve("customer_id", "labels")
             column = table.resolve(labels.column, "labels")
             if any((places[f.source], f.column) == (relations[-1], column) for f in families):
@@ -200,7 +203,7 @@ class Inputs:
         return self._fingerprints[relation]
 
 
-def _check_times_are_not_numbers(log: Table, name: str) -> None:
+def _check_times_are_not_numbers(log: SparkTable, name: str) -> None:
     """Every row would be left out, and the build would blame a gap in the sales."""
     column = log.resolve("occurred_at", name)
     if log.is_number(column) and not log.is_time(column):
@@ -211,7 +214,7 @@ def _check_times_are_not_numbers(log: Table, name: str) -> None:
         )
 
 
-def _check_dates_are_readable(customers: Table) -> None:
+def _check_dates_are_readable(customers: SparkTable) -> None:
     """An unreadable valid_from would pass for none, and its row be in force before its time."""
     for name in customers.types:
         if name.lower() == "valid_from" and not customers.is_time(name):

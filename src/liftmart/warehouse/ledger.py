@@ -6,12 +6,12 @@ from functools import cached_property
 
 from pyspark.sql import DataFrame
 
+from liftmart.catalog.run_table import RunTable
+from liftmart.catalog.schema import Catalog
+from liftmart.engines.spark.frames import local_frame, struct
 from liftmart.errors import LiftmartError
-from liftmart.spark.stages import local_frame, struct
-from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.run_table import RunTable
+from liftmart.release import FORMAT_VERSION
 
-FORMAT_VERSION = 1
 SCHEMA = (
     "event string, run_id string, analysis_name string, as_of date, spec_file string,"
     " reason string, spec string, input_fingerprint string, code_version string,"

@@ -4,15 +4,15 @@ from datetime import UTC, date, datetime
 
 from pyspark.sql import DataFrame
 
+from liftmart.catalog.schema import Catalog
+from liftmart.engines.spark.frames import local_frame, struct
 from liftmart.errors import SpecError, describe
-from liftmart.spark.stages import local_frame, struct
+from liftmart.release import code_version, digest
 from liftmart.spec.analyses import AnalysisSpec, EventSpec, TableSpec
 from liftmart.spec.attributes import AttributeSpec
 from liftmart.spec.folder import SpecFile
 from liftmart.spec.reading import Spec
 from liftmart.warehouse import identity, upkeep
-from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.fingerprints import code_version, digest
 from liftmart.warehouse.identity import Run
 from liftmart.warehouse.inputs import Inputs
 from liftmart.warehouse.ledger import Ledger

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
+from liftmart.catalog.run_table import RunTable
+from liftmart.catalog.schema import Catalog
 from liftmart.warehouse import upkeep
-from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.identity import Run, asks_the_same
 from liftmart.warehouse.ledger import Event, Ledger
-from liftmart.warehouse.per_run import failures
-from liftmart.warehouse.run_table import RunTable
+from liftmart.warehouse.run_builder import failures
 
 
 def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:

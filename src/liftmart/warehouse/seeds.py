@@ -6,7 +6,7 @@ from typing import Any
 
 from liftmart.errors import DataError, nearest
 from liftmart.loading.small_tables import read_small_table
-from liftmart.warehouse.fingerprints import package_folder
+from liftmart.release import package_folder
 
 OVERRIDES, CLOSURES = "liftmart_checks.csv", "liftmart_closures.csv"
 COSTS = "liftmart_action_costs.csv"

@@ -4,19 +4,24 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from liftmart.catalog.run_table import RunTable
+from liftmart.catalog.schema import Catalog
+from liftmart.engines.spark.blocks import SparkBlocks
+from liftmart.engines.spark.engine import SparkEngine
+from liftmart.engines.spark.table import SparkTable
 from liftmart.errors import LiftmartError
-from liftmart.spark.block_store import keep_blocks
-from liftmart.spark.scoring import score_customers
-from liftmart.spark.stages import Stages, read_customer_models, read_fits
-from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.progress import report
-from liftmart.warehouse.run_steps import in_period, read_layouts
-from liftmart.warehouse.run_table import RunTable
+from liftmart.pipeline import Pipeline
+from liftmart.progress import report
+from liftmart.tables.encoding import decode
+from liftmart.tables.layout import Layout
+from liftmart.warehouse.steps.packing import in_period, read_layouts
+from liftmart.warehouse.steps.stored import findings_frame, read_customer_models, read_fits
 from liftmart.warehouse.upkeep import model_folder
 
 
@@ -29,48 +34,47 @@ class StoredRun:
         return self.catalog.read(table).where(F.col("run_id") == self.run_id)
 
     @cached_property
-    def _scratch(self) -> str:
-        """It belongs to no run, so the next build removes it."""
-        return model_folder(self.catalog, uuid.uuid4().hex)
-
-    def _keep(self, frame: DataFrame) -> DataFrame:
-        return keep_blocks(frame, f"{self._scratch}/{uuid.uuid4().hex}")
-
-    def _stages(self, models: str) -> Stages:
+    def layout(self) -> Layout:
         layout = read_layouts(self._rows("liftmart_layouts")).get("main")
         if layout is None:
             raise LiftmartError(f"Run {self.run_id} is of an attribute, not of an analysis.")
-        return Stages(
-            layout,
-            in_period(self._rows("liftmart_blocks"), "main"),
-            models,
-            report,
-        )
+        return layout
 
-    def with_customers(self) -> Stages:
+    def _main(self, table: str) -> DataFrame:
+        return in_period(self._rows(table), "main")
+
+    def _engine(self, models: str | None = None) -> SparkEngine:
+        """Its scratch folder belongs to no run, so the next build removes it."""
+        scratch = model_folder(self.catalog, uuid.uuid4().hex)
+        return SparkEngine(self.catalog.spark, models or scratch, scratch)
+
+    def blocks(self) -> SparkBlocks:
+        study = self.layout.study
         if self.run_id not in RunTable(self.catalog, "liftmart_blocks").partitions():
             raise LiftmartError(f"The customer-level rows of run {self.run_id} have been pruned.")
-        return self._stages(self._scratch)
+        return self._engine().blocks(study, self._main("liftmart_blocks"))
 
     def feature_tables(self) -> Iterator[pa.Table]:
-        return self.with_customers().feature_tables()
+        """The study as an ordinary table, one block at a time."""
+        return (pa.table(decode(block, self.layout)) for block in self.blocks().one_by_one())
 
     def score(self, customers: DataFrame) -> DataFrame:
-        stages = self._stages(model_folder(self.catalog, self.run_id))
-        fits = read_fits(in_period(self._rows("liftmart_fits"), "main"))
-        models = read_customer_models(in_period(self._rows("liftmart_effects"), "main"))
-        return score_customers(stages, fits, models, customers, self._keep)
+        engine = self._engine(model_folder(self.catalog, self.run_id))
+        blocks = engine.blocks(self.layout.study, self._main("liftmart_blocks"))
+        pipeline = Pipeline(self.layout, blocks, engine, report)
+        fits = read_fits(self._main("liftmart_fits"), pipeline.design)
+        models = read_customer_models(self._main("liftmart_effects"))
+        return cast(DataFrame, pipeline.score(fits, models, SparkTable(customers)))
 
     def reproduce(self) -> DataFrame:
         """Each headline estimate as published, beside a new fit of the stored spec and features."""
-        stages = self.with_customers()
-        fits = read_fits(stages.fit())
-        again = stages.effects(fits, self._keep(stages.predict(fits)))
+        pipeline = Pipeline(self.layout, self.blocks(), self._engine(), report)
+        again = findings_frame(self.catalog.spark, pipeline.analyse().summary.findings)
 
         def estimates(findings: DataFrame, name: str) -> DataFrame:
             value = F.from_json("finding", "method string, estimate double")
             headline = findings.where(
-                (F.col("kind") == "estimates") & (value["method"] == "doubly_robust")
+                (F.col("kind") == "estimates") & (value["method"] == pipeline.design.headline)
             )
             return headline.select("action", "outcome", value["estimate"].alias(name))
 

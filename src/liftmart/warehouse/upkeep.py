@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from liftmart import storage
+from liftmart.catalog.run_table import RunTable, run_tables
+from liftmart.catalog.schema import Catalog
 from liftmart.errors import LiftmartError
-from liftmart.warehouse import storage
-from liftmart.warehouse.catalog import Catalog
 from liftmart.warehouse.ledger import Event, Ledger
-from liftmart.warehouse.run_table import RunTable, run_tables
 
 # An analysis can be published once each of these has its partition.
 RESULT_TABLES = ("liftmart_effects", "liftmart_model_reviews", "liftmart_customer_effects")

@@ -1,34 +1,21 @@
 """What a build says on the terminal about each run, and whether it fails."""
 
-import math
-
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from liftmart.doubts import title
+from liftmart.catalog.schema import Catalog
 from liftmart.errors import LiftmartError
-from liftmart.warehouse.catalog import Catalog
+from liftmart.progress import announce
+from liftmart.report.lines import LISTED_EFFECTS, effect_lines
 from liftmart.warehouse.ledger import Ledger
-from liftmart.warehouse.progress import announce
-
-ANNOUNCED_EFFECTS = 40
 
 
 def _announce_effects(att: DataFrame, run_id: str) -> None:
     ranked = att.where(F.col("run_id") == run_id).orderBy("outcome", F.desc("estimate"), "action")
-    rows = ranked.take(ANNOUNCED_EFFECTS + 1)
-    width = max(len(row["action"]) for row in rows)
-    for row in rows[:ANNOUNCED_EFFECTS]:
-        effect = f"not estimable. {row['status_reason']}"
-        if row["estimate"] is not None:
-            times, unit = (100, " points") if row["is_rate"] else (1, "")
-            digits = max(0, 2 - math.floor(math.log10(times * row["std_error"])))
-            numbers = (times * row[name] for name in ("estimate", "ci_low", "ci_high"))
-            value, low, high = (f"{number:+,.{digits}f}" for number in numbers)
-            status = ": ".join(filter(None, (row["status"], title(row["status_code"]))))
-            effect = f"{value:>9}{unit}  95% interval {low:>9} to {high:>9}  {status}"
-        announce(f"  {row['action']:<{width}}  {row['outcome']}  {effect}")
-    if len(rows) > ANNOUNCED_EFFECTS or any(row["status"] == "caution" for row in rows):
+    rows = ranked.take(LISTED_EFFECTS + 1)
+    for line in effect_lines([row.asDict() for row in rows[:LISTED_EFFECTS]]):
+        announce(line)
+    if len(rows) > LISTED_EFFECTS or any(row["status"] == "caution" for row in rows):
         announce(
             "  Every effect is in the mart att. For what to do about each caution, run:"
             ' liftmart sql "select action, message, remedy from cautions"'

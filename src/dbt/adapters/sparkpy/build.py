@@ -12,11 +12,11 @@ from pyspark.sql import functions as F
 from dbt.adapters.sparkpy.command import Command
 from dbt.adapters.sparkpy.nodes import PACKAGE, Nodes, is_inlined
 from dbt.adapters.sparkpy.python_models import call_model, plain_errors
+from liftmart.catalog.schema import Catalog
+from liftmart.progress import announce
 from liftmart.text import literal
 from liftmart.warehouse import plan, publishing
-from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.per_run import RunBuilder, Step
-from liftmart.warehouse.progress import announce
+from liftmart.warehouse.run_builder import RunBuilder, Step
 
 THIS_RUN = "'this_run'"  # stands for the run's id in a model's compiled SQL
 PER_RUN = "liftmart_per_run"
@@ -36,6 +36,12 @@ class Build:
     @property
     def _catalog(self) -> Catalog:
         return self._catalog_of(self._nodes.named(PLAN).schema)
+
+    @property
+    def has_only_first_runs(self) -> bool:
+        return bool(
+            self._builder and self._builder.has_only_first_runs and not self._command.retried
+        )
 
     def _call(self, node: ModelNode, read: Callable[[str], DataFrame] | None = None) -> DataFrame:
         spark = self._catalog.spark

@@ -19,9 +19,9 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, Row, SparkSession
 
 from liftmart.errors import LiftmartError
+from liftmart.progress import log
+from liftmart.session.opening import open_session
 from liftmart.text import literal
-from liftmart.warehouse.progress import log
-from liftmart.warehouse.session import open_session
 
 ANSI = "spark.sql.ansi.enabled"
 

@@ -17,10 +17,11 @@ from dbt.adapters.sparkpy.command import Command, is_own_process
 from dbt.adapters.sparkpy.connections import SparkPyConnectionManager
 from dbt.adapters.sparkpy.project import ProjectBridge
 from dbt.adapters.sparkpy.python_models import SessionJobHelper
-from liftmart.packing.columns import column
+from liftmart import storage
+from liftmart.catalog.schema import Catalog
+from liftmart.engines.spark.table import column
+from liftmart.session import stopping
 from liftmart.text import literal, quoted
-from liftmart.warehouse import stopping, storage
-from liftmart.warehouse.catalog import Catalog
 
 OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
 

@@ -16,17 +16,17 @@ from dbt.adapters.sparkpy.command import Command
 from dbt.adapters.sparkpy.nodes import Nodes
 from dbt.adapters.sparkpy.python_models import plain_errors
 from liftmart.attributes.families import split_family
+from liftmart.catalog.ownership import take_for_writing
+from liftmart.catalog.run_table import RunTable
+from liftmart.catalog.schema import Catalog
 from liftmart.loading.small_tables import read_small_table
+from liftmart.release import code_version, digest, is_this_package
+from liftmart.session.folder import schema_record
 from liftmart.spec.analyses import EventSpec
 from liftmart.spec.attributes import AttributeSpec
 from liftmart.spec.folder import SpecFile, read_specs
 from liftmart.text import literal, quoted
 from liftmart.warehouse import seeds
-from liftmart.warehouse.catalog import Catalog
-from liftmart.warehouse.fingerprints import code_version, digest, is_this_package
-from liftmart.warehouse.ownership import take_for_writing
-from liftmart.warehouse.run_table import RunTable
-from liftmart.warehouse.session import schema_record
 
 
 @dataclass
@@ -55,6 +55,11 @@ class ProjectBridge:
                 nodes = Nodes(self._config, self._manifest())
                 self._build = Build(nodes, self.catalog, self.cancelled, self._command)
             return self._build
+
+    @property
+    def compares_runs(self) -> bool:
+        """False only if this command has planned, and no run to build has an earlier one."""
+        return not (self._build and self._build.has_only_first_runs)
 
     def _path(self, relative: str) -> Path:
         return Path(self._config.credentials.project_root, relative)

@@ -1,0 +1,2 @@
+-- How sound and how sensitive an experiment is, for each arm and outcome.
+{{ liftmart.findings('experiment_checks') }}

@@ -1,0 +1,141 @@
+"""A table that grows one whole partition at a time.
+
+The files are written first, and the partition is then added to the metastore in one step.
+Readers see all of it or none, which INSERT can't promise after a killed job.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+from pyspark.sql.types import StructField, StructType
+
+from liftmart import storage
+from liftmart.catalog.schema import Catalog
+from liftmart.engines.spark.block_store import write_blocks
+from liftmart.text import literal, quoted
+
+SUFFIX = ".runs"
+UNFINISHED = "_unfinished"
+SHAPED_BY = "_shaped_by"
+KEYS = {  # of the tables whose partitions are not runs
+    "liftmart_ledger": "commit_number",
+    "liftmart_token_vectors": "vectors_id",
+    "liftmart_stg_action_costs_rows": "version",
+}
+
+
+def _declared(fields: list[StructField]) -> str:
+    return ", ".join(f"{quoted(field.name)} {field.dataType.simpleString()}" for field in fields)
+
+
+@dataclass(frozen=True)
+class RunTable:
+    catalog: Catalog
+    name: str
+
+    @property
+    def key(self) -> str:
+        return KEYS.get(self.name, "run_id")
+
+    @property
+    def folder(self) -> str:
+        return f"{self.catalog.folder}/{self.name}{SUFFIX}"
+
+    def _alter(self, change: str) -> None:
+        self.catalog.spark.sql(f"alter table {self.catalog.qualified(self.name)} {change}")
+
+    def _partition(self, value: str) -> str:
+        return f"partition ({self.key} = {literal(value)})"
+
+    def ensure(self, schema: StructType) -> None:
+        """Create the table, or add the columns that a newer release writes."""
+        fields = [field for field in schema.fields if field.name != self.key]
+        if self.catalog.exists(self.name):
+            known = self.catalog.read(self.name).columns
+            if added := [field for field in fields if field.name not in known]:
+                self._alter(f"add columns ({_declared(added)})")
+            return
+        # Finished folders outlive the metastore. They are taken up again under a staged name,
+        # so that the real name never has only some of them.
+        staged = self.catalog.qualified(self.catalog.stage(self.name)) if self.folders() else None
+        self.catalog.spark.sql(
+            f"create table {staged or self.catalog.qualified(self.name)} ({_declared(fields)},"
+            f" {self.key} string)"
+            f" using parquet partitioned by ({self.key}) location {literal(self.folder)}"
+        )
+        if staged:
+            self._register(staged, self.folders())
+            self.catalog.swap_in(self.name)
+
+    def is_shaped_by(self, version: str) -> bool:
+        """Whether it has the columns that this code's later models and marts read."""
+        stamp = storage.read_text(f"{self.folder}/{SHAPED_BY}")
+        return stamp == version and self.catalog.exists(self.name)
+
+    def shape(self, schema: StructType, version: str) -> None:
+        self.ensure(schema)
+        storage.write_text(self.folder, SHAPED_BY, version)
+
+    def take_up_finished(self) -> None:
+        if self.catalog.exists(self.name):
+            self._register(self.catalog.qualified(self.name), self.folders() - self.partitions())
+
+    def _register(self, table: str, values: set[str]) -> None:
+        for value in values:
+            files = set(storage.children(self._folder_of(value)))
+            # Not _SUCCESS, which a cluster may turn off. _temporary is a write under way.
+            if files and not files & {UNFINISHED, "_incoming", "_temporary"}:
+                self.catalog.spark.sql(f"alter table {table} add {self._partition(value)}")
+
+    def _folder_of(self, value: str) -> str:
+        return f"{self.folder}/{self.key}={value}"
+
+    def folders(self) -> set[str]:
+        prefix = f"{self.key}="
+        return {
+            name.removeprefix(prefix)
+            for name in storage.children(self.folder)
+            if name.startswith(prefix)
+        }
+
+    def partitions(self) -> set[str]:
+        if not self.catalog.exists(self.name):
+            return set()
+        rows = self.catalog.spark.sql(
+            f"show partitions {self.catalog.qualified(self.name)}"
+        ).collect()
+        return {row[0].partition("=")[2] for row in rows}
+
+    def add(self, value: str, frame: DataFrame, check: Callable[[], None] = lambda: None) -> None:
+        """`check` may raise once the rows are written, and they are then never read."""
+        folder = self._folder_of(value)
+        storage.remove(folder)  # a killed build's
+        storage.write_text(folder, UNFINISHED, "")
+        if "block" in frame.columns:
+            write_blocks(frame.drop(self.key), folder)
+        else:
+            frame.drop(self.key).write.parquet(folder, "append")
+        check()
+        storage.remove_file(f"{folder}/{UNFINISHED}")
+        self._alter(f"add {self._partition(value)}")
+
+    def drop(self, values: set[str]) -> None:
+        for value in values and values & self.partitions():
+            self._alter(f"drop {self._partition(value)}")
+        for value in values & self.folders():
+            storage.remove(self._folder_of(value))
+
+    def keep_only(self, values: set[str]) -> None:
+        if unwanted := self.folders() - values:
+            self.drop(unwanted - (self.catalog.inherited() - self.partitions()))
+
+
+def stored_tables(catalog: Catalog) -> list[RunTable]:
+    names = [name for name in storage.children(catalog.folder) if name.endswith(SUFFIX)]
+    return [RunTable(catalog, name.removesuffix(SUFFIX)) for name in names]
+
+
+def run_tables(catalog: Catalog) -> list[RunTable]:
+    """Every table that has a partition for each run."""
+    return [table for table in stored_tables(catalog) if table.key == "run_id"]

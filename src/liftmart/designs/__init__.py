@@ -1,0 +1,1 @@
+"""One folder for each way to find a cause. None imports another."""

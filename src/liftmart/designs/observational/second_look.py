@@ -1,0 +1,132 @@
+"""What the fitted models left over, seen on a bounded sample of each comparison."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from liftmart.arrays import Array
+from liftmart.designs.observational import anchors
+from liftmart.designs.observational.fits import ObservationalFits, SecondLook
+from liftmart.designs.observational.pace_fitting import fit_pace, with_reveals
+from liftmart.designs.observational.predictions import window_days
+from liftmart.learning.models import ComparisonFits, Fits, SharedFits
+from liftmart.learning.predictions import predict
+from liftmart.learning.suspects import Reading, compare_readings
+from liftmart.learning.targets import Target, usable_outcomes
+from liftmart.passes.block import Block
+from liftmart.passes.samples import Sample, on_samples, sampling_rates
+from liftmart.passes.steps import Blocks
+from liftmart.passes.study import Study
+
+ROWS_PER_ARM = 10_000
+SETTLED_COLUMNS = 300
+
+
+@dataclass(frozen=True)
+class _Looker:
+    study: Study
+    shared: SharedFits
+
+    def __call__(self, sample: Sample, fit: ComparisonFits) -> SecondLook:
+        study, profile, comparison = self.study, self.shared.profile, fit.comparison
+        arm = np.broadcast_to(sample.took, (len(study.comparisons), len(sample.took)))
+        block = Block(0, {"x": sample.x, "group": sample.group, "arm": arm, **sample.more})
+        z, y = sample.expanded(profile.expansion.expand), profile.outcomes.target(sample.y)
+        predicted = predict(block, study, Fits(shared=self.shared, comparisons=[fit]), z)
+        propensity = predicted[Target(comparison, "propensity").label]
+        outcomes = usable_outcomes(study, comparison)
+        residuals = {
+            k: y[k] - predicted[Target(comparison, "control_outcome", k).label] for k in outcomes
+        }
+        found = None
+        if study.comparisons[comparison].pacing:
+            days = window_days(block, study, comparison, propensity)
+            found = fit_pace(days, sample.weight * sample.rates[1], sample.key)
+            found = found and with_reveals(found, days, residuals)
+        chosen = {}
+        if study.keys.is_auto:
+            chance = expit(logit(propensity.astype(float)) + sample.log_odds_shift)
+            chosen = self._anchors(sample, fit, y, sample.took - chance, residuals)
+        readings = {
+            k: self._reading(fit, k, z, sample.took, y[k])
+            for k in outcomes
+            if k in profile.suspects
+        }
+        return SecondLook(anchors=chosen, pace=found, readings=readings)
+
+    def _anchors(
+        self, sample: Sample, fit: ComparisonFits, y: Array, surprise: Array, left: dict[int, Array]
+    ) -> dict[int, list[anchors.Anchor]]:
+        expansion, visible = self.shared.profile.expansion, self.study.n_visible(fit.comparison)
+        z, took = sample.expanded(expansion.expand), sample.took
+        columns = np.flatnonzero(expansion.usable(visible, logs=True))[1:]
+        named = np.isin([self.study.features[j] for j in expansion.plain], self.study.anchors)
+        always = [(0, int(j)) for j in 1 + np.flatnonzero(named)]
+        # A number that is matched on may still matter in a product.
+        hidden = [j for j in expansion.hidden if j >= self.study.n_numbers]
+        tame = np.flatnonzero(
+            expansion.model_copy(update={"hidden": hidden}).usable_for_odds(visible)
+        )[1:]
+        paired = anchors.product_columns(tame, _reliance(fit, "propensity", 0), z)
+        centred = z[paired] - z[paired].mean(axis=1, keepdims=True)
+        linear = fit.of("propensity").linear.coefficients.mean(axis=0) @ z + sample.log_odds_shift
+        of_action = anchors.pair_scores(centred, np.array([surprise, took - expit(linear)]))
+        chosen = {}
+        for outcome, residual in left.items():
+            # The takers' residuals hold the effect, which may vary with any product.
+            model = fit.of("control_outcome", outcome)
+            linear = model.linear.coefficients.mean(axis=0) @ z
+            linear = y[outcome] - (expit(linear) if model.target.is_rate else linear)
+            of_outcome = anchors.pair_scores(
+                centred[:, ~took], np.array([residual, linear])[:, ~took]
+            )
+            best = anchors.best_predictors(z[:, ~took], y[outcome, ~took], columns)
+            missed = anchors.missed_products(
+                of_outcome, of_action, paired, min(took.sum(), (~took).sum())
+            )
+            chosen[outcome] = list(dict.fromkeys([*always, *best, *missed]))
+        return chosen
+
+    def _reading(
+        self, fit: ComparisonFits, outcome: int, z: Array, took: Array, y: Array
+    ) -> Reading:
+        profile = self.shared.profile
+        suspects, source = (
+            profile.suspects[outcome],
+            np.concatenate([[-1], profile.expansion.source]),
+        )
+        owner = np.full(len(source), -1)
+        for i, (_, first, width, _) in enumerate(suspect.column for suspect in suspects):
+            owner[(source >= first) & (source < first + width)] = i
+        is_settled = (owner < 0) & (source < self.study.n_visible(fit.comparison))
+        models = (("propensity", 0), ("control_outcome", outcome))
+        reliance = is_settled * sum(_reliance(fit, *model) for model in models)
+        most = [j for j in np.argsort(-reliance)[:SETTLED_COLUMNS] if is_settled[j] and j]
+        indexes = [(is_settled * fit.of(*m).linear.coefficients.mean(axis=0)) @ z for m in models]
+        settled = np.vstack([z[[0, *most]], *indexes])
+        found = compare_readings(settled, z[owner >= 0], owner[owner >= 0], took, y, suspects)
+        return found.model_copy(update={"shift": found.shift * profile.outcomes.scale[outcome]})
+
+
+def _reliance(fit: ComparisonFits, stage: str, outcome: int) -> Array:
+    sizes = np.abs(fit.of(stage, outcome).linear.coefficients.mean(axis=0))
+    return np.asarray(sizes / max(sizes[1:].max(initial=0), 1e-12))
+
+
+def with_second_look(
+    blocks: Blocks, study: Study, shared: SharedFits, fits: list[ComparisonFits]
+) -> list[ObservationalFits]:
+    def needs_one(comparison: int) -> bool:
+        return bool(
+            study.keys.is_auto or shared.profile.suspects or study.comparisons[comparison].pacing
+        )
+
+    jobs = {fit.comparison: [fit] for fit in fits if needs_one(fit.comparison)}
+    rates = sampling_rates(study, shared.profile.arm_sizes, ROWS_PER_ARM, ROWS_PER_ARM)
+    done = on_samples(blocks, study, rates, jobs, _Looker(study, shared), study.window_arrays)
+    looks = {fit.comparison: look for fit, look in done}
+    return [
+        ObservationalFits(**dict(fit), second_look=looks.get(fit.comparison, SecondLook()))
+        for fit in fits
+    ]

@@ -1,1 +1,0 @@
-"""The estimators: from predictions to effects and intervals. No Spark, no dbt."""

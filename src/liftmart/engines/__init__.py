@@ -1,0 +1,1 @@
+"""Where blocks live, and how a function runs over them."""

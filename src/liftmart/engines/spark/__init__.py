@@ -1,0 +1,1 @@
+"""The engine for Spark. DataFrame API only, so Spark Connect works."""

@@ -1,0 +1,1 @@
+"""An effect for each customer, and the evidence that effects differ."""

@@ -1,0 +1,1 @@
+"""What all designs share between predictions and findings: estimates, errors and cautions."""

@@ -1,0 +1,165 @@
+"""One comparison's customers in one block, with their predictions: what estimators look at."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logit
+
+from liftmart.arrays import Array
+from liftmart.inference.adjustment import Adjustment, Matching, pace_label
+from liftmart.inference.members import Members
+from liftmart.learning.profile import OutcomeScale
+from liftmart.learning.targets import Stage, Target
+from liftmart.passes.block import ABSENT, TAKER, Block, code_label
+from liftmart.passes.study import CLUSTER, Study
+
+DOUBLY_ROBUST_ALPHA = 0.01
+MAX_TILT = 100
+
+
+@dataclass(frozen=True)
+class Rows(Members):
+    """Outcomes and their predictions are in the outcome's units, less its median."""
+
+    block: Block
+    study: Study
+    scale: OutcomeScale
+    comparison: int
+    outcome: int = 0
+    subset: Array | None = None  # positions among the comparison's members
+    adjustment: Adjustment = field(default_factory=Adjustment)
+
+    def of_outcome(self, outcome: int) -> "Rows":
+        return replace(self, outcome=outcome)
+
+    def adjusted(self, adjustment: Adjustment) -> "Rows":
+        return replace(self, adjustment=adjustment)
+
+    def where(self, mask: Array) -> "Rows":
+        if mask.all():
+            return self
+        return replace(
+            self, subset=np.flatnonzero(mask) if self.subset is None else self.subset[mask]
+        )
+
+    @cached_property
+    def positions(self) -> Array:
+        return self._chosen(np.flatnonzero(self.block.arm[self.comparison] != ABSENT))
+
+    def _chosen(self, by_member: Array) -> Array:
+        return by_member if self.subset is None else np.take(by_member, self.subset, axis=-1)
+
+    def _prediction(self, label: str) -> Array:
+        pick = self.take if self.study.predicts_everyone else self._chosen
+        return pick(self.block.arrays[label]).astype(float)
+
+    @cached_property
+    def took(self) -> Array:
+        """1.0 for a taker, 0.0 for a control."""
+        return np.asarray(self.take(self.block.arm[self.comparison]) == TAKER, float)
+
+    @cached_property
+    def arms(self) -> Array:
+        """(2, rows): takers, then controls."""
+        return np.array([self.took, 1 - self.took])
+
+    @cached_property
+    def propensity(self) -> Array:
+        return self._prediction(Target(self.comparison, "propensity").label)
+
+    @cached_property
+    def paper_propensity(self) -> Array:
+        """For ci_dml: logistic regression alone, unless the spec names another learner."""
+        label = f"{Target(self.comparison, 'propensity').label}/linear"
+        return self._prediction(label) if label in self.block.arrays else self.propensity
+
+    @cached_property
+    def y(self) -> Array:
+        return np.asarray(self.take(self.block.y[self.outcome]) - self.scale.centre[self.outcome])
+
+    def predicted(self, stage: Stage) -> Array:
+        label = Target(self.comparison, stage, self.outcome).label
+        return np.asarray(self._prediction(label) * self.scale.scale[self.outcome])
+
+    @cached_property
+    def residual(self) -> Array:
+        residual = self.y - self.predicted("control_outcome")
+        if self.adjustment.is_paced:
+            gain = self._prediction(pace_label(self.comparison, self.outcome))
+            residual -= gain * self.scale.scale[self.outcome]
+        if tilt := self.adjustment.tilt:
+            residual -= tilt.slopes @ self.balanced + tilt.level
+        for matching, place in self.matched:
+            residual -= matching.levels[place]
+        return np.asarray(residual)
+
+    @cached_property
+    def balanced(self) -> Array:
+        """(columns, rows) what the tilt balances."""
+        tilt = self.adjustment.tilt
+        assert tilt is not None
+        m0 = self._prediction(Target(self.comparison, "control_outcome", self.outcome).label)
+        columns = [m0, *(self.take(self.block.arrays[name]) for name in tilt.anchors)]
+        if tilt.with_log_odds:
+            columns.append(logit(np.clip(self.propensity, 1e-6, 1 - 1e-6)))
+        return np.array(columns)
+
+    def code(self, name: str) -> Array:
+        return self.take(
+            self.block.group if name == CLUSTER else self.block.arrays[code_label(name)]
+        )
+
+    @cached_property
+    def matched(self) -> list[tuple[Matching, Array]]:
+        """Each matching, with each customer's place in it."""
+        return [(m, m.place(self.code(m.code))) for m in self.adjustment.matchings]
+
+    @cached_property
+    def scores(self) -> Array:
+        """(repeats, rows) the predicted effect, before it is calibrated."""
+        scores = self._prediction(f"{self.comparison}/score/{self.outcome}")
+        return np.asarray(scores * self.scale.scale[self.outcome])
+
+    def closeness(self, clusters: int) -> Array:
+        return self.take(self.block.arrays[f"closeness/{clusters}"]).astype(float)
+
+    @cached_property
+    def in_overlap(self) -> Array:
+        """A low propensity does the ATT no harm, so only the ATE is trimmed at both ends."""
+        alpha = self.study.keys.trimming.alpha or DOUBLY_ROBUST_ALPHA
+        low = alpha if self.study.keys.estimand == "ATE" else 0.0
+        inside = (self.propensity >= low) & (self.propensity <= 1 - alpha)
+        for unmatched in self.adjustment.unmatched:
+            inside &= ~np.isin(self.code(unmatched.code), unmatched.keys)
+        return np.asarray(inside)
+
+    @cached_property
+    def kept(self) -> "Rows":
+        return self.where(self.in_overlap)
+
+    @cached_property
+    def kept_takers(self) -> "Rows":
+        return self.where(self.in_overlap & (self.took > 0))
+
+    @cached_property
+    def odds_weight(self) -> Array:
+        """What makes the controls resemble the takers; 0 for a taker."""
+        if self.adjustment.is_paced:
+            odds = (1 - self.took) * self._prediction(pace_label(self.comparison))
+        else:
+            odds = (1 - self.took) * self.propensity / (1 - self.propensity)
+        if tilt := self.adjustment.tilt:
+            odds *= np.exp(
+                np.clip(tilt.rates @ self.balanced + tilt.log_factor, -MAX_TILT, MAX_TILT)
+            )
+        for matching, place in self.matched:
+            odds *= matching.factors[place]
+        return np.asarray(odds)
+
+    @cached_property
+    def arm_weights(self) -> tuple[Array, Array]:
+        """The estimand's weights on takers and on controls."""
+        if self.study.keys.estimand == "ATE":
+            return self.took / self.propensity, (1 - self.took) / (1 - self.propensity)
+        return self.took, self.odds_weight

@@ -1,0 +1,1 @@
+"""`liftmart.estimate`: a table spec on a DataFrame, without dbt."""

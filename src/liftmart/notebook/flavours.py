@@ -1,0 +1,67 @@
+"""The kinds of table that `estimate` takes. Results come back as the same kind."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from liftmart.engines.local.engine import LocalEngine
+from liftmart.engines.local.table import LocalTable
+from liftmart.errors import DataError
+from liftmart.pipeline import Engine
+from liftmart.tables.table import Table
+from liftmart.text import loosely
+
+
+class Flavour(NamedTuple):
+    table: Table
+    engine: Engine
+    convert: Callable[[pa.Table], Any]
+
+
+def _is_a(frame: object, module: str, *classes: str) -> bool:
+    """A library that was never imported made no frame, and some are slow to import or absent."""
+    found = sys.modules.get(module)
+    return bool(found) and isinstance(frame, tuple(getattr(found, name) for name in classes))
+
+
+def _from_pandas(frame: Any, named: set[str]) -> pa.Table:
+    """An index counts as a column only if the spec names it."""
+    columns = [(str(name), values) for name, values in frame.items()]
+    wanted = set(map(loosely, named)) - {loosely(name) for name, _ in columns}
+    for name in frame.index.names:
+        if name is not None and loosely(str(name)) in wanted:
+            columns.append((str(name), frame.index.get_level_values(name)))
+
+    def converted(values: Any) -> pa.Array:
+        try:
+            return pa.array(values, from_pandas=True)
+        except (pa.ArrowException, TypeError, OverflowError):  # objects of several types
+            return pa.array(values.astype("string"), from_pandas=True)
+
+    return pa.table([converted(values) for _, values in columns], [name for name, _ in columns])
+
+
+def flavour_of(frame: Any, named: set[str]) -> Flavour:
+    """`named` are the columns that the spec names."""
+    if _is_a(frame, "pyspark.sql", "DataFrame"):
+        from liftmart.engines.spark.engine import SparkEngine
+        from liftmart.engines.spark.table import SparkTable
+
+        spark = frame.sparkSession
+        return Flavour(SparkTable(frame), SparkEngine.for_a_program(spark), spark.createDataFrame)
+    convert: Callable[[pa.Table], Any]
+    if _is_a(frame, "pandas", "DataFrame"):
+        rows, convert = _from_pandas(frame, named), pa.Table.to_pandas
+    elif _is_a(frame, "polars", "DataFrame", "LazyFrame"):
+        rows, convert = frame.lazy().collect().to_arrow(), sys.modules["polars"].from_arrow
+    elif hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
+        rows, convert = pa.table(frame), pa.table
+    else:
+        raise DataError(
+            "liftmart.estimate needs a pandas, Polars, Arrow or Spark table with one row for each"
+            f" customer, not a {type(frame).__name__}. For a file, read it first, such as with"
+            " pandas.read_csv."
+        )
+    return Flavour(LocalTable(rows), LocalEngine(), convert)

@@ -1,1 +1,0 @@
-"""From a table with one row per customer to packed blocks."""

@@ -1,0 +1,122 @@
+"""From a table to findings: plan, pack, fit, predict, estimate. For any design, on any engine.
+
+`analyse` takes the steps in one go. Under dbt each is a model, whose result is stored.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Protocol
+
+from liftmart.designs.design import Design, Summary
+from liftmart.designs.registry import DESIGNS
+from liftmart.errors import DataError
+from liftmart.findings import Finding
+from liftmart.heterogeneity.customer_rows import EVERY_ROW, SCORES, CustomerRows, Selection
+from liftmart.inference.q_values import add_q_values
+from liftmart.learning.fitting import Trainer
+from liftmart.learning.models import Fits, SparkMl
+from liftmart.learning.review import review_models
+from liftmart.passes.steps import Blocks, Progress
+from liftmart.passes.study import Study
+from liftmart.spec.analyses import TableSpec
+from liftmart.tables.layout import Layout
+from liftmart.tables.planning import table_layout
+from liftmart.tables.scoring import scoring_layout
+from liftmart.tables.table import Table
+
+
+class Engine(Protocol):
+    @property
+    def spark_ml(self) -> SparkMl | None: ...
+
+    def pack(self, table: Any, layout: Layout, for_scoring: bool = False) -> Blocks:
+        """The blocks of one of its own tables, ready to be read many times."""
+
+
+def plan(table: Table, spec: TableSpec) -> Layout:
+    layout = table_layout(table, spec)
+    return layout.model_copy(update={"study": DESIGNS[spec.design].plan(layout, spec)})
+
+
+@dataclass(frozen=True)
+class Analysis:
+    fits: Fits
+    predicted: Blocks
+    summary: Summary
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    layout: Layout
+    blocks: Blocks
+    engine: Engine
+    progress: Progress = lambda _: None
+
+    @property
+    def study(self) -> Study:
+        return self.layout.study
+
+    @property
+    def design(self) -> Design:
+        return DESIGNS[self.study.design]
+
+    def analyse(self) -> Analysis:
+        fits = self.fit()
+        predicted = self.predict(fits).kept()
+        return Analysis(fits, predicted, self.estimate(fits, predicted))
+
+    def fit(self) -> Fits:
+        trainer = Trainer.of(self.blocks, self.study, self.progress, self.engine.spark_ml)
+        return self.design.fit(trainer)
+
+    def predict(self, fits: Fits) -> Blocks:
+        self.progress("predicting out of fold")
+        spark_ml = self.engine.spark_ml
+        blocks = spark_ml.with_predictions(self.blocks, fits) if spark_ml else self.blocks
+        return blocks.annotated(partial(self.design.predict, study=self.study, fits=fits))
+
+    def estimate(self, fits: Fits, predicted: Blocks) -> Summary:
+        summary = self.design.estimate(predicted, self.study, fits, self.progress)
+        add_q_values(summary.findings)
+        estimates = [finding for finding in summary.findings if finding.kind == "estimates"]
+        if self.study.is_placebo:
+            return replace(summary, findings=[one._replace(kind="placebo") for one in estimates])
+        for row in (finding.values for finding in estimates):
+            row |= {
+                "design": self.study.design,
+                "is_headline": row["method"] == self.design.headline,
+            }
+        return summary
+
+    def review(self, fits: Fits) -> list[Finding]:
+        self.progress("reviewing the models")
+        return list(review_models(self.blocks, self.study, fits, self.engine.spark_ml))
+
+    def customer_effects(
+        self, analysis: Analysis, everyone: bool, selection: Selection = EVERY_ROW
+    ) -> Any:
+        """As one of the engine's tables."""
+        study, fits, summary = self.study, analysis.fits, analysis.summary
+        has_others = everyone and summary.customer_models and self.layout.has_bystanders
+        make = CustomerRows(
+            self.layout,
+            fits.shared.profile.outcomes,
+            [f.comparison for f in fits.comparisons if study.comparisons[f.comparison].headline],
+            summary.customer_models,
+            summary.unmatched,
+            everyone,
+            partial(self.design.predict, study=study, fits=fits) if has_others else None,
+        )
+        blocks = analysis.predicted if has_others else analysis.predicted.without_features()
+        return blocks.rows(lambda block: map(selection.of, make(block)), selection.schema)
+
+    def score(
+        self, fits: Fits, summary: Summary, customers: Table, selection: Selection = SCORES
+    ) -> Any:
+        """The same for customers that the study never saw."""
+        if not summary.customer_models:
+            raise DataError("This analysis has no model of customer effects to score with.")
+        layout = scoring_layout(self.layout, customers)
+        fresh = replace(self, layout=layout, blocks=self.engine.pack(customers, layout, True))
+        analysis = Analysis(fits, fresh.predict(fits).kept(), replace(summary, unmatched=()))
+        return fresh.customer_effects(analysis, True, selection)

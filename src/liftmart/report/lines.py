@@ -1,0 +1,23 @@
+"""Headline effects as lines of plain text, for a terminal."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from liftmart.doubts import title
+
+LISTED_EFFECTS = 40
+
+
+def effect_lines(att: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    widths = [max(len(row[name]) for row in att) for name in ("action", "outcome")]
+    for row in att:
+        effect = f"not estimable. {row['status_reason']}"
+        if row["estimate"] is not None:
+            times, unit = (100, " points") if row["is_rate"] else (1, "")
+            digits = max(0, 2 - math.floor(math.log10(times * row["std_error"])))
+            numbers = (times * row[name] for name in ("estimate", "ci_low", "ci_high"))
+            value, low, high = (f"{number:+,.{digits}f}" for number in numbers)
+            status = ": ".join(filter(None, (row["status"], title(row["status_code"]))))
+            effect = f"{value:>9}{unit}  95% interval {low:>9} to {high:>9}  {status}"
+        yield f"  {row['action']:<{widths[0]}}  {row['outcome']:<{widths[1]}}  {effect}"

@@ -1,0 +1,1 @@
+"""From a table with one row per customer to the arrays of a block, on any engine."""

@@ -1,0 +1,1 @@
+"""What each dbt Python model does for one run. Their frames hold its rows only."""

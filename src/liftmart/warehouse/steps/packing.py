@@ -1,0 +1,219 @@
+"""What the dbt Python models do for one run, up to packing. Their frames hold its rows only."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property, partial, reduce
+from typing import Any
+
+from pyspark.sql import DataFrame, Row
+from pyspark.sql import functions as F
+
+from liftmart import pipeline
+from liftmart.catalog.schema import Catalog
+from liftmart.engines.spark.frames import local_frame
+from liftmart.engines.spark.pack import BLOCKS_SCHEMA, pack
+from liftmart.engines.spark.table import SparkTable
+from liftmart.limits import MAX_ACTIONS
+from liftmart.logs.layout import EventTables, event_layout
+from liftmart.logs.outcomes import Logs
+from liftmart.progress import announce
+from liftmart.spec.analyses import EventSpec, TableSpec
+from liftmart.spec.reading import parse_spec
+from liftmart.tables.layout import Layout
+from liftmart.text import plain_name
+from liftmart.warehouse.steps.attributes import AttributeRun, predicted_columns, sampled_chances
+from liftmart.warehouse.steps.snapshot import SNAPSHOT_ROWS, SNAPSHOT_SCHEMA, snapshot
+
+LAYOUTS_SCHEMA = (
+    "period string, layout string, n_source_rows bigint, id_column string, duplicate_ids bigint,"
+    " missing_values map<string, bigint>"
+)
+LISTED_FEATURES = 200
+JOIN_KEY = "liftmart_predicted_for"
+
+
+def in_period(frame: DataFrame, period: str) -> DataFrame:
+    return frame.where(F.col("period") == period).drop("period", "run_id")
+
+
+@dataclass(frozen=True)
+class Units:
+    """A run's table with one row per customer: the spec's own, or that of the SQL models."""
+
+    schema: str
+    plan: DataFrame
+    cohort: DataFrame
+    features: DataFrame
+    outcomes: DataFrame
+
+    @cached_property
+    def run(self) -> Row:
+        return self.plan.collect()[0]
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self.plan.sparkSession, self.schema)
+
+    def _predicted(self, until: date = date.max) -> list[DataFrame]:
+        used = [used for used in self.run["predicted"] if used["as_of"] <= until]
+        return [predicted_columns(self.catalog, name, run_id) for name, run_id, _ in used]
+
+    def events(self, period: str) -> EventTables:
+        spec = EventSpec.model_validate_json(self.run["spec"])
+        # The placebo goes without an attribute that is dated after its own as_of.
+        shift = timedelta(spec.placebo_shift_days or 0 if period == "placebo" else 0)
+        frames = (in_period(frame, period) for frame in (self.cohort, self.features, self.outcomes))
+        predicted = self._predicted(until=self.run["as_of"] - shift)
+        return EventTables(
+            spec, self.run["attribute_types"], self.run["attributes_are_dated"], predicted, *frames
+        )
+
+    def table(self, period: str) -> SparkTable:
+        if self.run["kind"] == "event":
+            return self.events(period).units()
+        table = SparkTable(self.plan.sparkSession.table(self.run["relations"][0]))
+        for columns in self._predicted():
+            unit = table.id_text(table.resolve(self.table_spec().id_column or "", "id_column"))
+            named = columns.withColumnRenamed("customer_id", JOIN_KEY)
+            table = SparkTable(
+                table.frame.join(named, unit == F.col(JOIN_KEY), "left").drop(JOIN_KEY)
+            )
+        return table
+
+    def table_spec(self) -> TableSpec:
+        """Naming a predicted attribute names its scores too."""
+        spec = parse_spec(json.loads(self.run["spec"]), "the stored spec")
+        assert isinstance(spec, TableSpec)
+        if spec.features is None:
+            return spec
+        scores = [f"{used['name']}=* score" for used in self.run["predicted"]]
+        return spec.model_copy(update={"features": spec.features + scores})
+
+
+def _layout_row(period: str, layout: Layout) -> tuple[Any, ...]:
+    return period, layout.model_dump_json(), *layout.key_counts.values()
+
+
+@dataclass(frozen=True)
+class EventModels:
+    """The other SQL models that an event study's layout reads."""
+
+    windows: DataFrame
+    actions: DataFrame
+    days: DataFrame
+    population: DataFrame
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - LISTED_FEATURES:,} more" if len(names) > LISTED_FEATURES else ""
+    return ", ".join(map(plain_name, names[:LISTED_FEATURES])) + more
+
+
+def _event_layouts(units: Units, models: EventModels) -> list[tuple[Any, ...]]:
+    name = units.run["analysis_name"]
+    actions = models.actions.orderBy("action_number").limit(MAX_ACTIONS + 1).collect()
+    days = models.days.where("occurred_on is not null").collect()
+    shared = "try_divide(sum(if(left_out = 'shared', n_lines, 0)), sum(n_lines))"
+    ((shared_share,),) = in_period(models.population, "main").selectExpr(shared).collect()
+    closures, is_given = list(map(tuple, units.run["closures"])), units.run["data_complete_through"]
+    found = {}
+    for window in models.windows.collect():
+        logs = Logs(window, days, closures, shared_share or 0.0, bool(is_given))
+        found[window["period"]] = event_layout(units.events(window["period"]), actions, logs)
+    main = found["main"]
+    announce(
+        f"{name}: {len(actions):,} action{'s' * (len(actions) > 1)}, {main.study.n_rows:,}"
+        " customers,"
+        f" {len(main.study.features):,} features. Adjusting for past purchases and events"
+        + (f", and {_listed(main.adjusted_for)}." if main.adjusted_for else ".")
+    )
+    if unused := [*main.unused, *(n.name for n in main.numbers if n.is_constant)]:
+        announce(
+            f"{name}: not adjusting for {_listed(unused)}. Each has dates from as_of on, one"
+            " value for everyone, or another for each customer."
+        )
+    if n_new := sum(action["n_new_takers_left_out"] for action in actions):
+        announce(
+            f"{name}: {n_new:,} takers are left out because they were first seen in the action"
+            " window, and so have no past to compare. See action_details."
+        )
+    return [_layout_row(period, layout) for period, layout in found.items()]
+
+
+def _table_layouts(units: Units) -> list[tuple[Any, ...]]:
+    name, layout = (
+        units.run["analysis_name"],
+        pipeline.plan(units.table("main"), units.table_spec()),
+    )
+    announce(
+        f"{name}: adjusting for {_listed(layout.adjusted_for) or 'nothing'}."
+        " Each must have been measured before the action."
+    )
+    if unused := [*layout.unused, *(n.name for n in layout.numbers if n.is_constant)]:
+        announce(
+            f"{name}: not adjusting for {_listed(unused)}. Each has one value for everyone, or is"
+            " text with another for each row."
+        )
+    return [_layout_row("main", layout)]
+
+
+def _label_layouts(units: Units) -> list[tuple[Any, ...]]:
+    """An attribute packs nothing, but its labels' keys are checked like a table's."""
+    faults = [labels.faults() for labels in AttributeRun(units.schema, units.plan).labels()]
+    n_rows, without_id, conflicts = map(sum, zip(*faults, strict=True))
+    return [("main", None, n_rows, "customer_id", conflicts, {"customer_id": without_id})]
+
+
+def layouts(units: Units, models: EventModels) -> DataFrame:
+    of_kind: dict[str, Callable[[Units], list[tuple[Any, ...]]]] = {
+        "event": partial(_event_layouts, models=models),
+        "table": _table_layouts,
+        "attribute": _label_layouts,
+    }
+    rows = [row for run in units.plan.collect() for row in of_kind[run["kind"]](units)]
+    return local_frame(units.plan.sparkSession, rows, LAYOUTS_SCHEMA)
+
+
+def read_layouts(frame: DataFrame) -> dict[str, Layout]:
+    return {
+        row["period"]: Layout.model_validate_json(row["layout"])
+        for row in frame.select("period", "layout").dropna().collect()
+    }
+
+
+def each_period(
+    layouts_model: DataFrame,
+    schema: str,
+    build: Callable[[str, Layout], DataFrame],
+    placebo: bool = True,
+) -> DataFrame:
+    frames = [
+        build(period, layout).select(F.lit(period).alias("period"), "*")
+        for period, layout in read_layouts(layouts_model).items()
+        if placebo or period == "main"
+    ]
+    if not frames:
+        return local_frame(layouts_model.sparkSession, [], f"period string, {schema}")
+    return reduce(lambda left, right: left.unionByName(right), frames)
+
+
+def snapshots(units: Units, layouts_model: DataFrame) -> DataFrame:
+    def build(period: str, layout: Layout) -> DataFrame:
+        if units.run["kind"] == "event":
+            return snapshot(units.events(period).attributes(with_features=True), layout)
+        return snapshot(units.table(period), layout)
+
+    for run in units.plan.where(F.col("kind") == "attribute").collect():
+        sample = sampled_chances(units.catalog, run["run_id"], SNAPSHOT_ROWS)
+        return sample.selectExpr("'main' as period", "*")
+    return each_period(layouts_model, SNAPSHOT_SCHEMA, build, placebo=False)
+
+
+def blocks(units: Units, layouts_model: DataFrame, gate: DataFrame) -> DataFrame | None:
+    if gate.where(F.col("is_blocked")).take(1):
+        return None
+    return each_period(
+        layouts_model, BLOCKS_SCHEMA, lambda period, layout: pack(units.table(period), layout)
+    )
