@@ -10,8 +10,6 @@ clean-targets: [target, dbt_packages]
 
 flags:
   send_anonymous_usage_stats: false
-  # The lineage depends on the specs, which dbt's saved parse knows nothing about.
-  partial_parse: false
 
 # Under any other adapter the package is off, so a project's other targets work as they did.
 models:

@@ -2,12 +2,6 @@
 {% macro named_relation(name, otherwise=none) %}
     {%- set project = liftmart.project() -%}
     {%- if name in project.node_names -%}
-        {%- if execute and not project.is_parent(model.depends_on.nodes, name) -%}
-            {%- do exceptions.raise_compiler_error(
-                "A spec now names the model " ~ name ~ ", which dbt's saved parse does not know."
-                ~ " Put flags: {partial_parse: false} in dbt_project.yml, or pass --no-partial-parse."
-            ) -%}
-        {%- endif -%}
         {%- set relation = builtins.ref(project.name, name) -%}
         {%- if execute and relation.is_cte -%}
             {%- do exceptions.raise_compiler_error(

@@ -22,19 +22,19 @@ models:
     config: {materialized: liftmart_per_run, meta: {kinds: [table, event]}}
   - name: liftmart_fits
     description: The fitted models of every action, outcome and fold, as JSON.
-    config: {materialized: liftmart_per_run, meta: {kinds: [table, event]}}
+    config: {materialized: liftmart_per_run, meta: {kinds: [table, event], reads_inputs: false}}
   - name: liftmart_predictions
     description: Out-of-fold predictions for each block. Deleted once the run is published.
-    config: {materialized: liftmart_per_run, meta: {kinds: [table, event]}}
+    config: {materialized: liftmart_per_run, meta: {kinds: [table, event], reads_inputs: false}}
   - name: liftmart_effects
     description: Estimates and diagnostics, one JSON object for each row of a mart.
-    config: {materialized: liftmart_per_run, meta: {kinds: [table, event]}}
+    config: {materialized: liftmart_per_run, meta: {kinds: [table, event], reads_inputs: false}}
   - name: liftmart_model_reviews
     description: How well each model fits and what it relies on, in the same form.
-    config: {materialized: liftmart_per_run, meta: {kinds: [table, event]}}
+    config: {materialized: liftmart_per_run, meta: {kinds: [table, event], reads_inputs: false}}
   - name: liftmart_customer_effects
     description: An effect for each customer, and who was trimmed.
-    config: {materialized: liftmart_per_run, meta: {kinds: [table, event]}}
+    config: {materialized: liftmart_per_run, meta: {kinds: [table, event], reads_inputs: false}}
   - name: liftmart_ledger
     description: Every publication, block, failure and withdrawal. Writing to it publishes.
     config: {materialized: liftmart_commit, meta: {concludes: true}}

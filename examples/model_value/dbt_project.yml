@@ -5,7 +5,6 @@ profile: liftmart
 
 flags:
   send_anonymous_usage_stats: false
-  partial_parse: false
 
 vars:
   liftmart_transactions: revenue

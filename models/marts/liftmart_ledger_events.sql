@@ -1,10 +1,15 @@
 -- One row for each event in the ledger. A mart reads the ledger once, through this, so a query
 -- that runs while a build commits sees the old runs or the new ones, never a mixture.
-with events as (
+-- The ledger is short, and in one partition it needs no shuffle in any mart.
+with ledger as (
+    select /*+ coalesce(1) */ * from {{ ref('liftmart_ledger') }}
+),
+
+events as (
     select
         *,
         bool_or(event = 'withdrawn') over (partition by run_id) as is_withdrawn
-    from {{ ref('liftmart_ledger') }}
+    from ledger
 )
 
 select

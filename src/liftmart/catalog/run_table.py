@@ -6,27 +6,28 @@ Readers see all of it or none, which INSERT can't promise after a killed job.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql.types import StructField, StructType
+from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
 from liftmart import storage
-from liftmart.catalog.schema import Catalog
+from liftmart.catalog.schema import Catalog, declared
 from liftmart.engines.spark.block_store import write_blocks
-from liftmart.text import literal, quoted
+from liftmart.engines.spark.frames import Dataset, Output, read_parquet, write_parquet
+from liftmart.text import literal
 
 SUFFIX = ".runs"
 UNFINISHED = "_unfinished"
 SHAPED_BY = "_shaped_by"
+BLOCK_TABLES = ("liftmart_blocks", "liftmart_predictions")
 KEYS = {  # of the tables whose partitions are not runs
     "liftmart_ledger": "commit_number",
     "liftmart_token_vectors": "vectors_id",
     "liftmart_stg_action_costs_rows": "version",
 }
-
-
-def _declared(fields: list[StructField]) -> str:
-    return ", ".join(f"{quoted(field.name)} {field.dataType.simpleString()}" for field in fields)
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,13 @@ class RunTable:
         if self.catalog.exists(self.name):
             known = self.catalog.read(self.name).columns
             if added := [field for field in fields if field.name not in known]:
-                self._alter(f"add columns ({_declared(added)})")
+                self._alter(f"add columns ({declared(added)})")
             return
         # Finished folders outlive the metastore. They are taken up again under a staged name,
         # so that the real name never has only some of them.
         staged = self.catalog.qualified(self.catalog.stage(self.name)) if self.folders() else None
         self.catalog.spark.sql(
-            f"create table {staged or self.catalog.qualified(self.name)} ({_declared(fields)},"
+            f"create table {staged or self.catalog.qualified(self.name)} ({declared(fields)},"
             f" {self.key} string)"
             f" using parquet partitioned by ({self.key}) location {literal(self.folder)}"
         )
@@ -100,25 +101,35 @@ class RunTable:
         }
 
     def partitions(self) -> set[str]:
-        if not self.catalog.exists(self.name):
+        if not (self.folders() and self.catalog.exists(self.name)):
             return set()
         rows = self.catalog.spark.sql(
             f"show partitions {self.catalog.qualified(self.name)}"
         ).collect()
         return {row[0].partition("=")[2] for row in rows}
 
-    def add(self, value: str, frame: DataFrame, check: Callable[[], None] = lambda: None) -> None:
+    def rows(self, value: str) -> Dataset:
+        """Those of one partition, which the caller knows to be there."""
+
+        def frame() -> DataFrame:
+            return self.catalog.read(self.name).where(F.col(self.key) == value)
+
+        return Dataset(self.catalog.spark, frame, partial(read_parquet, self._folder_of(value)))
+
+    def add(self, value: str, rows: Output, check: Callable[[], None] = lambda: None) -> None:
         """`check` may raise once the rows are written, and they are then never read."""
         folder = self._folder_of(value)
         storage.remove(folder)  # a killed build's
         storage.write_text(folder, UNFINISHED, "")
-        if "block" in frame.columns:
-            write_blocks(frame.drop(self.key), folder)
+        if isinstance(rows, pa.Table):
+            write_parquet(rows, folder)
+        elif self.name in BLOCK_TABLES:
+            write_blocks(rows, folder)
         else:
-            frame.drop(self.key).write.parquet(folder, "append")
+            rows.drop(self.key).write.parquet(folder, "append")
         check()
         storage.remove_file(f"{folder}/{UNFINISHED}")
-        self._alter(f"add {self._partition(value)}")
+        self._alter(f"add if not exists {self._partition(value)}")
 
     def drop(self, values: set[str]) -> None:
         for value in values and values & self.partitions():

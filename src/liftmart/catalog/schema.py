@@ -7,13 +7,19 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructField
 
 from liftmart import storage
-from liftmart.text import quoted
+from liftmart.engines.spark.frames import Output, schema_of, write_parquet
+from liftmart.text import literal, quoted
 
 STAGED, BACKUP = "__dbt_tmp", "__dbt_backup"
 VERSIONS = ".versions"
 OWNER_FILE = "_owner.json"
+
+
+def declared(fields: list[StructField]) -> str:
+    return ", ".join(f"{quoted(field.name)} {field.dataType.simpleString()}" for field in fields)
 
 
 class Owner(BaseModel):
@@ -125,8 +131,26 @@ class Catalog:
     def _rename(self, old: str, new: str) -> None:
         self.spark.sql(f"alter table {self.qualified(old)} rename to {self.qualified(new)}")
 
-    def replace(self, name: str, frame: DataFrame) -> None:
-        frame.write.saveAsTable(
-            self.qualified(self.stage(name)), "parquet", path=self.new_location(name)
+    def replace(self, name: str, rows: Output) -> str:
+        """Returns where the new rows are."""
+        location = self.new_location(name)
+        if isinstance(rows, DataFrame):
+            rows.write.saveAsTable(self.qualified(self.stage(name)), "parquet", path=location)
+            self.swap_in(name)
+            return location
+        write_parquet(rows, location)
+        schema = schema_of(rows)
+        old = self.exists(name) and self.location(name)
+        is_alike = old and self.read(name).schema.simpleString() == schema.simpleString()
+        if old and is_alike and old.rpartition("/")[0].endswith(VERSIONS):
+            self.spark.sql(f"alter table {self.qualified(name)} set location {literal(location)}")
+            storage.remove(old)
+            return location
+        under = self.stage(name) if old is not False else name
+        self.spark.sql(
+            f"create table {self.qualified(under)} ({declared(schema.fields)}) using parquet"
+            f" location {literal(location)}"
         )
-        self.swap_in(name)
+        if under != name:
+            self.swap_in(name)
+        return location

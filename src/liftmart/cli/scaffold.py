@@ -21,8 +21,6 @@ clean-targets: [target, dbt_packages]
 
 flags:
   send_anonymous_usage_stats: false
-  # The lineage depends on the specs, which dbt's saved parse knows nothing about.
-  partial_parse: false
 """,
     "packages.yml": f"packages:\n  - local: {PACKAGE_COPY}\n",
     ".gitignore": ".user.yml\ndbt_packages/\nlogs/\nreport.html\ntarget/\nwarehouse/\n",

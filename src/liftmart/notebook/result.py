@@ -91,7 +91,7 @@ class Result:
         return rows
 
     def _own(self, rows: Any) -> Any:
-        return self._convert(rows) if self._is_local else rows
+        return self._convert(rows) if isinstance(rows, pa.Table) else rows
 
     def _table_of(self, customers: Any) -> Any:
         table = flavour_of(customers, self._spec.named_columns).table

@@ -20,6 +20,7 @@ from liftmart.errors import LiftmartError, describe
 from liftmart.session.metastore import embedded_metastore
 
 METASTORE_URL = "spark.hadoop.javax.jdo.option.ConnectionURL"
+YOUNG_MB_PER_CORE = 300
 SETTINGS = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
@@ -33,6 +34,9 @@ SERVER_SETTINGS = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # slow with thousands of columns
     "spark.sql.catalogImplementation": "hive",
     "spark.ui.showConsoleProgress": "false",
+    "spark.sql.icu.caseMappings.enabled": "false",  # loading ICU for lower() takes seconds
+    "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",  # or SQL is parsed twice
+    "spark.hadoop.hive.stats.autogather": "false",
     "spark.driver.maxResultSize": "0",  # a few answers of a wide fit pass the default of 1 GB
     # With these caches an open session would never see a new run.
     "spark.sql.filesourceTableRelationCacheSize": "0",
@@ -127,15 +131,18 @@ def _embedded(folder: Path) -> dict[str, str]:
     limit = Path("/sys/fs/cgroup/memory.max")  # a container's share, where there is one
     share = limit.read_text().strip() if limit.exists() else ""
     memory = min(psutil.virtual_memory().total, int(share) if share.isdigit() else sys.maxsize)
+    heap = max(1024, int(0.4 * memory) >> 20)
     java = [
         "-XX:+UseParallelGC",
         "-XX:MetaspaceSize=256m",  # with less, starting takes several full collections
-        "-XX:InitialRAMPercentage=5",
+        # Left alone, the space for short-lived objects grows to a third of the heap, for no gain.
+        f"-XX:MaxNewSize={min(YOUNG_MB_PER_CORE * (os.cpu_count() or 1), heap // 3)}m",
         "-XX:+UseTransparentHugePages",
-        # Ten times the defaults: optimising Spark's planner takes more time than it saves.
-        "-XX:Tier4InvocationThreshold=50000",
-        "-XX:Tier4MinInvocationThreshold=6000",
-        "-XX:Tier4CompileThreshold=150000",
+        # A hundred times the defaults: optimising Spark's planner takes more time than it saves.
+        "-XX:Tier4InvocationThreshold=500000",
+        "-XX:Tier4MinInvocationThreshold=60000",
+        "-XX:Tier4CompileThreshold=1500000",
+        "-XX:Tier4BackEdgeThreshold=400000",
         "-XX:-UsePerfData",
         "-XX:-DontCompileHugeMethods",  # Spark generates them for wide tables
         "-Duser.timezone=UTC",
@@ -145,7 +152,7 @@ def _embedded(folder: Path) -> dict[str, str]:
     return {
         "spark.master": "local[*]",
         # The rest is for the Python workers, which do the fitting.
-        "spark.driver.memory": f"{max(1024, int(0.4 * memory) >> 20)}m",
+        "spark.driver.memory": f"{heap}m",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraJavaOptions": " ".join(java),

@@ -2,13 +2,13 @@
 
 import json
 from contextlib import suppress
-from typing import Any
 
 from liftmart.errors import SpecError
 from liftmart.release import digest
 from liftmart.spec.attributes import BUILT_IN_LEARNERS
 from liftmart.spec.reading import parse_spec
 from liftmart.warehouse.ledger import Event, Ledger
+from liftmart.warehouse.run import Run
 
 # All that decides a run's result, beside its spec.
 BUILT_FROM = (
@@ -20,8 +20,6 @@ BUILT_FROM = (
     "learners",
     "time_zone",
 )
-
-Run = dict[str, Any]
 
 
 def chosen_keys(spec: str | None) -> str | None:
@@ -38,7 +36,7 @@ def chosen_keys(spec: str | None) -> str | None:
 
 
 def run_id(run: Run) -> str:
-    return digest(chosen_keys(run["spec"]), [run.get(key) for key in BUILT_FROM])
+    return digest(chosen_keys(run["spec"]), [dict(run).get(key) for key in BUILT_FROM])
 
 
 def asks_the_same(event: Event, run: Run) -> bool:

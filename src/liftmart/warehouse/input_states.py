@@ -8,6 +8,7 @@ from pyspark.sql import SparkSession
 from liftmart import storage
 from liftmart.catalog.fingerprints import table_fingerprint
 from liftmart.errors import DataError
+from liftmart.findings import Row
 from liftmart.release import digest
 
 
@@ -30,8 +31,8 @@ def input_state(spark: SparkSession, relation: str) -> InputState:
     )
 
 
-def check_unchanged(spark: SparkSession, planned: Iterable[InputState]) -> None:
-    for relation, files, query, fingerprint in planned:
+def check_unchanged(spark: SparkSession, planned: Iterable[Row]) -> None:
+    for relation, files, query, fingerprint in (InputState(**state) for state in planned):
         now = input_state(spark, relation)
         # Spark's hash can differ for the same query, so a difference only calls for a closer look.
         is_suspect = files and (query is None or now.query != query)

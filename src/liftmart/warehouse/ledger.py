@@ -4,13 +4,13 @@ from dataclasses import astuple, dataclass
 from datetime import date, datetime
 from functools import cached_property
 
-from pyspark.sql import DataFrame
+import pyarrow as pa
 
 from liftmart.catalog.run_table import RunTable
 from liftmart.catalog.schema import Catalog
-from liftmart.engines.spark.frames import local_frame, struct
+from liftmart.engines.spark.frames import local_rows, struct
 from liftmart.errors import LiftmartError
-from liftmart.release import FORMAT_VERSION
+from liftmart.release import FORMAT_VERSION, code_version
 
 SCHEMA = (
     "event string, run_id string, analysis_name string, as_of date, spec_file string,"
@@ -49,20 +49,24 @@ class Ledger:
 
     catalog: Catalog
 
-    @cached_property
+    @property
     def _table(self) -> RunTable:
-        table = RunTable(self.catalog, "liftmart_ledger")
-        table.ensure(struct(SCHEMA))
-        return table
+        return RunTable(self.catalog, "liftmart_ledger")
+
+    @cached_property
+    def _commits(self) -> list[str]:
+        if not self._table.is_shaped_by(code_version()):
+            self._table.shape(struct(SCHEMA), code_version())
+        return sorted(self._table.partitions())
 
     @cached_property
     def events(self) -> list[Event]:
-        stored = self.catalog.read(self._table.name).toArrow().sort_by("commit_number")
-        if max(stored["format_version"].to_pylist(), default=0) > FORMAT_VERSION:
+        stored = [row for number in self._commits for row in self._table.rows(number).records()]
+        if any(row["format_version"] > FORMAT_VERSION for row in stored):
             raise LiftmartError(
                 "A newer liftmart wrote this warehouse. Upgrade liftmart to use it."
             )
-        return [Event(**row) for row in stored.drop_columns("commit_number").to_pylist()]
+        return [Event(**row) for row in stored]
 
     def runs_that_were(self, event: str) -> set[str]:
         return {entry.run_id for entry in self.events if entry.event == event}
@@ -97,12 +101,13 @@ class Ledger:
             )
         return next(iter(matches.values()))
 
-    def frame(self, events: list[Event]) -> DataFrame:
-        return local_frame(self.catalog.spark, map(astuple, events), SCHEMA)
-
-    def commit(self, events: DataFrame) -> None:
-        known = self._table.partitions()
+    def commit(self, events: pa.Table) -> None:
+        known = set(self._commits)
         self._table.keep_only(known)  # a killed commit must not turn up in a later recovery
-        if events.take(1):
+        if len(events):
             number = 1 + max(map(int, known | self._table.folders()), default=0)
             self._table.add(f"{number:09d}", events)
+
+
+def as_rows(events: list[Event]) -> pa.Table:
+    return local_rows(map(astuple, events), SCHEMA)

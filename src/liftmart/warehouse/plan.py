@@ -1,11 +1,13 @@
 """Decides what this build has to do: one row for each analysis and as_of."""
 
+from dataclasses import replace
 from datetime import UTC, date, datetime
+from typing import cast
 
-from pyspark.sql import DataFrame
+import pyarrow as pa
 
 from liftmart.catalog.schema import Catalog
-from liftmart.engines.spark.frames import local_frame, struct
+from liftmart.engines.spark.frames import Dataset, arrow_schema
 from liftmart.errors import SpecError, describe
 from liftmart.release import code_version, digest
 from liftmart.spec.analyses import AnalysisSpec, EventSpec, TableSpec
@@ -13,33 +15,17 @@ from liftmart.spec.attributes import AttributeSpec
 from liftmart.spec.folder import SpecFile
 from liftmart.spec.reading import Spec
 from liftmart.warehouse import identity, upkeep
-from liftmart.warehouse.identity import Run
 from liftmart.warehouse.inputs import Inputs
 from liftmart.warehouse.ledger import Ledger
+from liftmart.warehouse.run import SCHEMA, Predicted, Run, read_runs
 from liftmart.warehouse.seeds import check_settings, closures
 
+TABLE = "liftmart_plan"
 DEFAULT_MIN_CUSTOMERS = 30
-SCHEMA = """
-    run_id string, analysis_name string, as_of date, kind string, spec_file string, spec string,
-    error string, is_pending boolean, reference_run_id string, started_at timestamp,
-    relations array<string>, input_fingerprint string, code_version string,
-    states array<struct<relation string, files string, query int, fingerprint string>>,
-    checks array<struct<check_name string, warn_above double, fail_above double, severity string>>,
-    closures array<struct<first_day date, last_day date>>,
-    lookback_days int, action_window_days int, horizon_days array<int>, placebo_shift_days int,
-    data_complete_through date, population string, attribute_types map<string, string>,
-    attributes_are_dated boolean,
-    families array<struct<name string, source string, `column` string, vectors_id string>>,
-    predicted array<struct<name string, run_id string, as_of date>>,
-    actions array<struct<
-        position int, purchase_column string, value string, occurrence string, comparison string,
-        min_customers int
-    >>
-"""
 
 
-def plan(catalog: Catalog, inputs_model: DataFrame) -> DataFrame:
-    inputs = Inputs(catalog, [tuple(row) for row in inputs_model.collect()])
+def plan(catalog: Catalog, inputs_model: Dataset) -> pa.Table:
+    inputs = Inputs(catalog, [tuple(row) for row in inputs_model.frame.collect()])
     ledger = Ledger(catalog)
     files = inputs.specs()
     runs = [run for file in files if file.is_attribute for run in _runs(file, inputs, ledger, {})]
@@ -53,21 +39,21 @@ def plan(catalog: Catalog, inputs_model: DataFrame) -> DataFrame:
     for run in runs:
         run["is_pending"] = not run.get("error") and run["run_id"] not in finished
         run["reference_run_id"] = _reference(ledger, run)
-    names = struct(SCHEMA).names
-    return local_frame(catalog.spark, [tuple(map(run.get, names)) for run in runs], SCHEMA)
+    return pa.Table.from_pylist(runs, arrow_schema(SCHEMA))
 
 
-def store(catalog: Catalog, planned: DataFrame | None, is_fresh_start: bool) -> None:
+def store(catalog: Catalog, planned: pa.Table | None, is_fresh_start: bool) -> Dataset:
     """A fresh start forgets the last build's errors, and deletes work that no spec asks for."""
-    if planned is None:
-        return catalog.replace("liftmart_plan", local_frame(catalog.spark, [], SCHEMA))
-    if is_fresh_start:
-        runs = planned.select("run_id", "error", "families").collect()
+    rows = arrow_schema(SCHEMA).empty_table() if planned is None else planned
+    stored = replace(Dataset.of(catalog.spark, rows), make_frame=lambda: catalog.read(TABLE))
+    if planned is not None and is_fresh_start:
+        runs = read_runs(stored)
         upkeep.remove_abandoned(catalog, Ledger(catalog), {run["run_id"] for run in runs})
         if not any(run["error"] for run in runs):  # a mended spec may want the same vectors
             wanted = {family["vectors_id"] for run in runs for family in run["families"] or []}
             upkeep.token_vectors(catalog).keep_only(wanted)
-    catalog.replace("liftmart_plan", planned)
+    catalog.replace(TABLE, rows)
+    return stored
 
 
 def _runs(file: SpecFile, inputs: Inputs, ledger: Ledger, attributes: dict[str, Run]) -> list[Run]:
@@ -98,7 +84,7 @@ def _runs(file: SpecFile, inputs: Inputs, ledger: Ledger, attributes: dict[str, 
         run["run_id"] = identity.withdrawn_twin(ledger, run, attributes) or run["run_id"]
         measured = as_of or getattr(spec, "features_as_of", None)
         for used in shared.get("predicted", []):
-            if used["as_of"] > measured:
+            if measured and used["as_of"] > measured:
                 run["error"] = (
                     f"{file.file}: the attribute {used['name']!r} is as of {used['as_of']}, which"
                     f" is after {measured}, so the action could have caused it."
@@ -107,7 +93,7 @@ def _runs(file: SpecFile, inputs: Inputs, ledger: Ledger, attributes: dict[str, 
     return runs
 
 
-def _predicted(spec: AnalysisSpec, attributes: dict[str, Run]) -> list[Run]:
+def _predicted(spec: AnalysisSpec, attributes: dict[str, Run]) -> list[Predicted]:
     """The predicted attributes that the spec names as a feature or a segment."""
     features = spec.features or []
     names = [name for name in attributes if name in [*features, *(spec.segments or [])]]
@@ -119,7 +105,10 @@ def _predicted(spec: AnalysisSpec, attributes: dict[str, Run]) -> list[Run]:
     for name in names:
         if attributes[name]["error"]:
             raise SpecError(f"the attribute {name!r} could not be predicted.")
-    return [{"name": n} | {k: attributes[n][k] for k in ("run_id", "as_of")} for n in names]
+    return [
+        Predicted(name=n, run_id=attributes[n]["run_id"], as_of=cast(date, attributes[n]["as_of"]))
+        for n in names
+    ]
 
 
 def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
@@ -127,8 +116,11 @@ def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
         relations, families = inputs.check_attribute(spec)
         # With no action and no outcome, the checks' windows cover just the look-back.
         own: Run = {"action_window_days": 0, "horizon_days": [0]}
-        own |= {"families": families, "lookback_days": spec.lookback_days}
-        own["learners"] = spec.learners  # the default is whatever is installed
+        own |= {
+            "families": [family._asdict() for family in families],
+            "lookback_days": spec.lookback_days,
+        }
+        own["learners"] = list(spec.learners)  # the default is whatever is installed
     else:
         predicted = _predicted(spec, attributes)
         relations = inputs.check(spec, [used["name"] for used in predicted], list(attributes))
@@ -138,21 +130,15 @@ def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
         "relations": relations,
         "checks": check_settings(inputs.folders("seeds")),
         "closures": None if isinstance(spec, TableSpec) else closures(inputs.folders("seeds")),
-        "states": inputs.states(relations, reads_logs=not isinstance(spec, TableSpec)),
+        "states": [
+            state._asdict() for state in inputs.states(relations, not isinstance(spec, TableSpec))
+        ],
         "time_zone": inputs.time_zone,
         "input_fingerprint": digest([inputs.fingerprint(relation) for relation in relations]),
     }
 
 
 def _event_keys(spec: EventSpec, inputs: Inputs) -> Run:
-    keys = (
-        "lookback_days",
-        "action_window_days",
-        "horizon_days",
-        "placebo_shift_days",
-        "data_complete_through",
-        "population",
-    )
     actions = [
         {"position": position, "min_customers": action.min_customers or DEFAULT_MIN_CUSTOMERS}
         | {
@@ -161,7 +147,13 @@ def _event_keys(spec: EventSpec, inputs: Inputs) -> Run:
         }
         for position, action in enumerate(spec.actions)
     ]
-    return {key: getattr(spec, key) for key in keys} | {
+    return {
+        "lookback_days": spec.lookback_days,
+        "action_window_days": spec.action_window_days,
+        "horizon_days": spec.horizon_days,
+        "placebo_shift_days": spec.placebo_shift_days,
+        "data_complete_through": spec.data_complete_through,
+        "population": spec.population,
         "kind": "event",
         "actions": actions,
         "attribute_types": inputs.attribute_types(spec),

@@ -2,23 +2,26 @@
 
 from dataclasses import fields, replace
 from datetime import UTC, datetime
+from typing import cast
 
-from pyspark.sql import DataFrame, Row
-from pyspark.sql import functions as F
+import pyarrow as pa
 
 from liftmart.catalog.run_table import RunTable
 from liftmart.catalog.schema import Catalog
+from liftmart.engines.spark.frames import Dataset
+from liftmart.findings import Row
 from liftmart.warehouse import upkeep
-from liftmart.warehouse.identity import Run, asks_the_same
-from liftmart.warehouse.ledger import Event, Ledger
+from liftmart.warehouse.identity import asks_the_same
+from liftmart.warehouse.ledger import Event, Ledger, as_rows
+from liftmart.warehouse.run import Run, read_runs
 from liftmart.warehouse.run_builder import failures
 
 
-def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
-    ledger, now = Ledger(catalog), datetime.now(UTC)
-    runs = plan.toArrow().to_pylist()
-    planned = gate.where(F.col("run_id").isin([run["run_id"] for run in runs]))
-    verdicts = {row["run_id"]: row for row in planned.collect()}
+def new_events(catalog: Catalog, plan: Dataset) -> pa.Table:
+    ledger, now, runs = Ledger(catalog), datetime.now(UTC), read_runs(plan)
+    gate = RunTable(catalog, "liftmart_gate")
+    judged = gate.partitions() & {run["run_id"] for run in runs}
+    verdicts = {run_id: gate.rows(run_id).records()[0] for run_id in judged}
     events = _outcomes(ledger, runs, verdicts, now)
     published = {event.run_id for event in events if event.event == "published"}
     blocked = [run for run in runs if (v := verdicts.get(run["run_id"])) and v["is_blocked"]]
@@ -30,7 +33,7 @@ def new_events(catalog: Catalog, plan: DataFrame, gate: DataFrame) -> DataFrame:
         for run_id, event in ledger.last.items()
         if event.event in ("blocked", "failed") and run_id not in asked_for
     ]
-    return ledger.frame(events)
+    return as_rows(events)
 
 
 def _outcomes(
@@ -62,7 +65,7 @@ def _outcomes(
             continue
         last = ledger.last.get(run_id)
         if event == "published" or not last or (last.event, last.reason) != (event, reason):
-            known = {field.name: run[field.name] for field in fields(Event) if field.name in run}
+            known = {f.name: cast(Row, run)[f.name] for f in fields(Event) if f.name in run}
             events.append(Event(event=event, reason=reason, recorded_at=now, **known))
     return events
 
@@ -96,9 +99,9 @@ def _wrongly_published(ledger: Ledger, blocked: list[Run]) -> list[Event]:
     ]
 
 
-def commit(catalog: Catalog, events: DataFrame | None) -> None:
+def commit(catalog: Catalog, events: pa.Table | None) -> None:
     ledger = Ledger(catalog)
-    ledger.commit(ledger.frame([]) if events is None else events)
+    ledger.commit(as_rows([]) if events is None else events)
     scratch = [RunTable(catalog, name) for name in upkeep.SCRATCH_TABLES]
     if any(table.folders() for table in scratch):
         published = Ledger(catalog).runs_that_were("published")

@@ -2,9 +2,8 @@
 
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -14,14 +13,15 @@ from liftmart.catalog.run_table import RunTable
 from liftmart.catalog.schema import Catalog
 from liftmart.engines.spark.blocks import SparkBlocks
 from liftmart.engines.spark.engine import SparkEngine
+from liftmart.engines.spark.frames import Dataset, as_frame
 from liftmart.engines.spark.table import SparkTable
 from liftmart.errors import LiftmartError
 from liftmart.pipeline import Pipeline
 from liftmart.progress import report
 from liftmart.tables.encoding import decode
 from liftmart.tables.layout import Layout
-from liftmart.warehouse.steps.packing import in_period, read_layouts
-from liftmart.warehouse.steps.stored import findings_frame, read_customer_models, read_fits
+from liftmart.warehouse.steps.packing import read_layouts
+from liftmart.warehouse.steps.stored import findings_rows, read_customer_models, read_fits
 from liftmart.warehouse.upkeep import model_folder
 
 
@@ -30,8 +30,11 @@ class StoredRun:
     catalog: Catalog
     run_id: str
 
-    def _rows(self, table: str) -> DataFrame:
-        return self.catalog.read(table).where(F.col("run_id") == self.run_id)
+    def _rows(self, table: str) -> Dataset:
+        rows = RunTable(self.catalog, table).rows(self.run_id)
+        return replace(
+            rows, read=None
+        )  # Spark knows which runs are there, and their missing columns
 
     @cached_property
     def layout(self) -> Layout:
@@ -40,8 +43,8 @@ class StoredRun:
             raise LiftmartError(f"Run {self.run_id} is of an attribute, not of an analysis.")
         return layout
 
-    def _main(self, table: str) -> DataFrame:
-        return in_period(self._rows(table), "main")
+    def _main(self, table: str) -> Dataset:
+        return self._rows(table).where(period="main")
 
     def _engine(self, models: str | None = None) -> SparkEngine:
         """Its scratch folder belongs to no run, so the next build removes it."""
@@ -64,12 +67,12 @@ class StoredRun:
         pipeline = Pipeline(self.layout, blocks, engine, report)
         fits = read_fits(self._main("liftmart_fits"), pipeline.design)
         models = read_customer_models(self._main("liftmart_effects"))
-        return cast(DataFrame, pipeline.score(fits, models, SparkTable(customers)))
+        return as_frame(self.catalog.spark, pipeline.score(fits, models, SparkTable(customers)))
 
     def reproduce(self) -> DataFrame:
         """Each headline estimate as published, beside a new fit of the stored spec and features."""
         pipeline = Pipeline(self.layout, self.blocks(), self._engine(), report)
-        again = findings_frame(self.catalog.spark, pipeline.analyse().summary.findings)
+        again = as_frame(self.catalog.spark, findings_rows(pipeline.analyse().summary.findings))
 
         def estimates(findings: DataFrame, name: str) -> DataFrame:
             value = F.from_json("finding", "method string, estimate double")
@@ -78,7 +81,7 @@ class StoredRun:
             )
             return headline.select("action", "outcome", value["estimate"].alias(name))
 
-        published = estimates(self._rows("liftmart_effects"), "published")
+        published = estimates(self._rows("liftmart_effects").frame, "published")
         return published.join(estimates(again, "reproduced"), ["action", "outcome"]).orderBy(
             "action", "outcome"
         )

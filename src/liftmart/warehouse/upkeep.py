@@ -8,12 +8,26 @@ from liftmart import storage
 from liftmart.catalog.run_table import RunTable, run_tables
 from liftmart.catalog.schema import Catalog
 from liftmart.errors import LiftmartError
-from liftmart.warehouse.ledger import Event, Ledger
+from liftmart.warehouse.ledger import Event, Ledger, as_rows
 
 # An analysis can be published once each of these has its partition.
 RESULT_TABLES = ("liftmart_effects", "liftmart_model_reviews", "liftmart_customer_effects")
 SCRATCH_TABLES = ("liftmart_predictions", "liftmart_takings", "liftmart_activity")
 EVIDENCE_TABLES = ("liftmart_check_results", "liftmart_gate")  # kept for blocked runs too
+# These have rows about single customers, which pruning deletes.
+CUSTOMER_TABLES = (
+    "liftmart_activity",
+    "liftmart_attribute_predictions",
+    "liftmart_blocks",
+    "liftmart_cohort",
+    "liftmart_customer_effects",
+    "liftmart_features",
+    "liftmart_outcomes",
+    "liftmart_population",
+    "liftmart_predictions",
+    "liftmart_purchase_history",
+    "liftmart_takings",
+)
 FAILURES = "liftmart_failures"
 
 
@@ -50,7 +64,7 @@ def withdraw(catalog: Catalog, run: str, reason: str) -> Event:
     if published.run_id in ledger.runs_that_were("withdrawn"):
         raise LiftmartError(f"Run {published.run_id} is already withdrawn.")
     event = replace(published, event="withdrawn", reason=reason, recorded_at=datetime.now(UTC))
-    ledger.commit(ledger.frame([event]))
+    ledger.commit(as_rows([event]))
     return event
 
 
@@ -72,9 +86,6 @@ def prune(catalog: Catalog, keep: int) -> set[str]:
     pruned = {run for table in whole for run in old & table.partitions()}
     # Its vectors may be gone by the time that a pruned attribute is wanted again.
     RunTable(catalog, "liftmart_token_families").drop(old)
-    for table in run_tables(catalog):
-        if catalog.exists(table.name) and {"customer_id", "block"} & set(
-            catalog.read(table.name).columns
-        ):
-            table.drop(old)
+    for name in CUSTOMER_TABLES:
+        RunTable(catalog, name).drop(old)
     return pruned

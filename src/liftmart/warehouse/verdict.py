@@ -1,19 +1,31 @@
 """What a build says on the terminal about each run, and whether it fails."""
 
-from pyspark.sql import DataFrame
+from typing import Any
+
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from liftmart.catalog.schema import Catalog
+from liftmart.engines.spark.frames import Dataset
 from liftmart.errors import LiftmartError
+from liftmart.findings import Row
 from liftmart.progress import announce
 from liftmart.report.lines import LISTED_EFFECTS, effect_lines
+from liftmart.report.pages import grouped
 from liftmart.warehouse.ledger import Ledger
+from liftmart.warehouse.run import read_runs
 
 
-def _announce_effects(att: DataFrame, run_id: str) -> None:
-    ranked = att.where(F.col("run_id") == run_id).orderBy("outcome", F.desc("estimate"), "action")
-    rows = ranked.take(LISTED_EFFECTS + 1)
-    for line in effect_lines([row.asDict() for row in rows[:LISTED_EFFECTS]]):
+def _headlines(att: DataFrame, run_ids: list[str]) -> dict[Any, list[Row]]:
+    """The first few of each run."""
+    order = Window.partitionBy("run_id").orderBy("outcome", F.desc("estimate"), "action")
+    ranked = att.where(F.col("run_id").isin(run_ids)).withColumn("rank", F.row_number().over(order))
+    rows = ranked.where(F.col("rank") <= LISTED_EFFECTS + 1).collect()
+    return grouped([row.asDict() for row in sorted(rows, key=lambda row: row["rank"])], "run_id")
+
+
+def _announce_effects(rows: list[Row]) -> None:
+    for line in effect_lines(rows[:LISTED_EFFECTS]):
         announce(line)
     if len(rows) > LISTED_EFFECTS or any(row["status"] == "caution" for row in rows):
         announce(
@@ -46,17 +58,29 @@ def _late_feed(lateness: DataFrame, run_ids: list[str]) -> list[str]:
 
 def verdict(
     catalog: Catalog,
-    plan: DataFrame,
-    att: DataFrame,
-    attribute_metrics: DataFrame,
-    lateness: DataFrame,
+    plan: Dataset,
+    att: Dataset,
+    attribute_metrics: Dataset,
+    lateness: Dataset,
 ) -> None:
     """Say what became of every run, and raise if any is unsound."""
     ledger = Ledger(catalog)
     shown = {event.run_id: event for event in ledger.current.values()}
-    runs = plan.select("run_id", "analysis_name", "as_of", "is_pending", "kind").collect()
+    runs = read_runs(plan)
+    fresh = [
+        r["run_id"]
+        for r in runs
+        if r["is_pending"] and r["run_id"] in shown and r["kind"] != "attribute"
+    ]
+    headlines = _headlines(att.frame, fresh) if fresh else {}
     problems, stays = [], False
-    for run_id, name, as_of, was_pending, kind in runs:
+    for run in runs:
+        run_id, name, as_of, was_pending = (
+            run["run_id"],
+            run["analysis_name"],
+            run["as_of"],
+            run["is_pending"],
+        )
         label, last = f"{name} as of {as_of}" if as_of else name, ledger.last.get(run_id)
         if run_id in shown:
             warnings = f" with warnings: {shown[run_id].reason}" if shown[run_id].reason else ""
@@ -65,10 +89,10 @@ def verdict(
                 if was_pending
                 else f"{label}: nothing to fit; the marts show run {run_id}"
             )
-            if was_pending and kind == "attribute":
-                _announce_attribute(attribute_metrics, run_id)
+            if was_pending and run["kind"] == "attribute":
+                _announce_attribute(attribute_metrics.frame, run_id)
             elif was_pending:
-                _announce_effects(att, run_id)
+                _announce_effects(headlines[run_id,])
         elif run_id in ledger.runs_that_were("withdrawn"):
             announce(f"{label}: run {run_id} stays withdrawn until its spec or its data changes")
         elif last and last.event in ("blocked", "failed"):
@@ -85,7 +109,7 @@ def verdict(
         if run["run_id"] in shown and not run["is_pending"] and run["kind"] != "table"
     ]
     if unchanged:
-        problems += _late_feed(lateness, unchanged)
+        problems += _late_feed(lateness.frame, unchanged)
     if not runs:
         announce("There are no specs yet: put one JSON file for each analysis in specs/.")
     if problems:

@@ -4,19 +4,20 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
+from typing import Any
 
 from dbt.contracts.graph.nodes import ModelNode
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from dbt.adapters.sparkpy.command import Command
 from dbt.adapters.sparkpy.nodes import PACKAGE, Nodes, is_inlined
 from dbt.adapters.sparkpy.python_models import call_model, plain_errors
 from liftmart.catalog.schema import Catalog
+from liftmart.engines.spark.frames import Dataset, Output
 from liftmart.progress import announce
 from liftmart.text import literal
 from liftmart.warehouse import plan, publishing
-from liftmart.warehouse.run_builder import RunBuilder, Step
+from liftmart.warehouse.run_builder import NO_RUN, RunBuilder, Step
 
 THIS_RUN = "'this_run'"  # stands for the run's id in a model's compiled SQL
 PER_RUN = "liftmart_per_run"
@@ -39,25 +40,38 @@ class Build:
 
     @property
     def has_only_first_runs(self) -> bool:
-        return bool(
-            self._builder and self._builder.has_only_first_runs and not self._command.retried
-        )
+        if self._builder is None or self._command.retried or self._command.is_trial:
+            return False
+        return not any(run["reference_run_id"] for run in self._builder.pending)
 
-    def _call(self, node: ModelNode, read: Callable[[str], DataFrame] | None = None) -> DataFrame:
-        spark = self._catalog.spark
-        read = read or partial(self._nodes.read, spark, node)
+    def _ref(self, node: ModelNode, run_id: str | None, ref: str) -> Dataset:
+        """What a Python model's ref gives. That of a step holds one run's rows."""
+        parent, spark = self._nodes.parents_by_ref(node)[ref], self._catalog.spark
+        if self._builder and parent.name == PLAN:
+            return self._builder.plan.where(run_id=run_id) if run_id else self._builder.plan
+        if self._builder and run_id and parent.config.materialized == PER_RUN:
+            return self._builder.rows(parent.alias, run_id)
+        if parent.unique_id in self._done:  # a mart that was just built need not be compiled again
+            return Dataset(spark, lambda: spark.table(str(parent.relation_name)))
+        return Dataset(spark, partial(self._nodes.read, spark, node, ref))
+
+    def _call(self, name: str) -> Any:
+        node = self._nodes.named(name)
         with plain_errors():
-            frame: DataFrame = call_model(self._nodes.compiled(node), spark, read)
-        return frame
+            return call_model(
+                self._nodes.compiled(node), self._catalog.spark, partial(self._ref, node, None)
+            )
 
     def plan(self, is_fresh_start: bool = True) -> RunBuilder:
         """No command trusts an earlier one's plan: specs, vars or rows may have changed since."""
         with self._lock, plain_errors():
             if self._builder is None or is_fresh_start:
-                runs = None if self._command.is_trial else self._call(self._nodes.named(PLAN))
-                plan.store(self._catalog, runs, is_fresh_start)
-                self._builder = RunBuilder(self._catalog, self._cancelled)
+                runs = None if self._command.is_trial else self._call(PLAN)
+                stored = plan.store(self._catalog, runs, is_fresh_start)
+                self._builder = RunBuilder(self._catalog, stored, self._cancelled)
                 self._done |= {PLAN} if is_fresh_start else set()
+                if self._builder.pending:  # it takes a second or two, which Spark's steps can hide
+                    threading.Thread(target=import_module, args=["lightgbm"]).start()
             return self._builder
 
     def step(self, unique_id: str, code: str) -> int:
@@ -65,30 +79,26 @@ class Build:
         builder, node = self.plan(is_fresh_start=False), self._nodes[unique_id]
         spark = self._catalog.spark
 
-        def build(run_id: str) -> DataFrame | None:
+        def build(run_id: str) -> Output | None:
             if node.language == "sql":
                 return spark.sql(self._nodes.sql(node, code).replace(THIS_RUN, literal(run_id)))
-
-            def of_this_run(ref: str) -> DataFrame:
-                rows = self._nodes.read(spark, node, ref)
-                return rows.where(F.col("run_id") == run_id) if "run_id" in rows.columns else rows
-
-            frame: DataFrame | None = call_model(code, spark, of_this_run)
-            return frame
+            return call_model(code, spark, partial(self._ref, node, run_id))
 
         def as_step(model: ModelNode) -> Step:
-            return Step(model.alias, model.config.meta.get("kinds"))
+            return Step(model.alias, *map(model.config.meta.get, ("kinds", "stores")))
 
         parents = self._nodes.parents(node)
         views = [parent for parent in parents if is_inlined(parent)]
         parents += [above for view in views for above in self._nodes.ancestors(view)]
         upstream = [as_step(parent) for parent in parents if parent.config.materialized == PER_RUN]
-        reads_inputs = node.language != "sql" or bool(views)
+        reads_inputs = node.config.meta.get("reads_inputs", node.language != "sql" or bool(views))
+        if self._command.is_trial:
+            build(NO_RUN)  # to check its SQL
         return builder.build(as_step(node), upstream, build, reads_inputs)
 
     def commit(self) -> None:
         self.plan(is_fresh_start=False)
-        events = None if self._command.is_trial else self._call(self._nodes.named(LEDGER))
+        events = None if self._command.is_trial else self._call(LEDGER)
         with plain_errors():
             publishing.commit(self._catalog, events)
         self._done.add(LEDGER)
@@ -99,15 +109,7 @@ class Build:
         if self._command.retried and PLAN not in self._done:
             self._start_over()
         self.plan(is_fresh_start=False)
-        spark, node = self._catalog.spark, self._nodes.named(VERDICT)
-
-        def read(ref: str) -> DataFrame:
-            mart = self._nodes.parents_by_ref(node)[ref]
-            if mart.unique_id in self._done:  # just built, so it need not be compiled again
-                return spark.table(str(mart.relation_name))
-            return self._nodes.read(spark, node, ref)
-
-        self._call(node, read)
+        self._call(VERDICT)
 
     def _start_over(self) -> None:
         """A run's failure fails only the verdict, so that is all that dbt retry would repeat."""

@@ -45,6 +45,7 @@ class SparkPyCredentials(SparkCredentials):
     host: str | None = "localhost"
     method: SparkConnectionMethod = SparkConnectionMethod.SESSION
     project_root: str = "."  # set by the adapter; the embedded warehouse lives below it
+    lineage: str = ""  # set by the adapter; dbt parses the project again when it changes
 
     def __post_init__(self) -> None:
         if self.method != SparkConnectionMethod.SESSION:
@@ -59,7 +60,7 @@ class SparkPyCredentials(SparkCredentials):
         return "sparkpy"
 
     def _connection_keys(self) -> tuple[str, ...]:
-        return ("schema",)
+        return ("schema", "lineage")
 
     def session(self) -> SparkSession:
         try:

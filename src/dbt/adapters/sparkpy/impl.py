@@ -37,6 +37,7 @@ class SparkPyAdapter(SparkAdapter):
         super().__init__(config, mp_context)
         self._incremental = threading.Lock()
         self._project = ProjectBridge(config, self.get_macro_resolver, Command.of(config))
+        config.credentials.lineage = self._project.lineage
         if is_own_process():
             stopping.guard()
 
@@ -118,7 +119,9 @@ class SparkPyAdapter(SparkAdapter):
         self._catalog(relation).stage(str(relation.identifier))
 
     @available.parse_none
-    def write_seed(self, relation: BaseRelation, table: Any, column_types: dict[str, str]) -> None:
+    def write_seed(
+        self, relation: BaseRelation, table: Any, column_types: dict[str, str], is_own: bool
+    ) -> None:
         """Values travel as text and are cast by Spark, so no digit, null or quote is lost."""
         catalog = self._catalog(relation)
         text = {
@@ -131,7 +134,5 @@ class SparkPyAdapter(SparkAdapter):
             .alias(name)
             for i, name in enumerate(table.column_names)
         ]
-        catalog.replace(
-            str(relation.identifier),
-            catalog.spark.createDataFrame(pa.table(text)).select(casts).coalesce(1),
-        )
+        rows = catalog.spark.createDataFrame(pa.table(text)).select(casts).coalesce(1)
+        catalog.replace(str(relation.identifier), rows.toArrow() if is_own else rows)

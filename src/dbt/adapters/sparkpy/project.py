@@ -153,8 +153,11 @@ class ProjectBridge:
         files = [path for folder in folders for path in self._path(folder).rglob("*")]
         return {path.stem for path in files if path.suffix in (".sql", ".py", ".csv")}
 
-    def is_parent(self, parents: list[str], name: str) -> bool:
-        return any(parent.split(".")[1:3] == [self.name, name] for parent in parents)
+    @property
+    def lineage(self) -> str:
+        """A hash of what decides the package's refs, and that dbt's saved parse can't see."""
+        named = [sorted(self.node_names.intersection(n)) for n in (self.tables, self.populations)]
+        return digest(sorted(self.node_names), named, code_version())
 
     def relation(self, name: str, schema: str) -> str:
         return ".".join(map(quoted, name.split(".") if "." in name else [schema, name]))

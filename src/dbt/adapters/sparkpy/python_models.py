@@ -6,7 +6,7 @@ from typing import Any
 
 from dbt.adapters.base import PythonJobHelper
 from dbt_common.exceptions import DbtRuntimeError
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 from dbt.adapters.sparkpy.connections import SparkPyCredentials
 from liftmart.errors import LiftmartError
@@ -26,7 +26,7 @@ def execute(code: str, spark: SparkSession) -> dict[str, Any]:
     return names
 
 
-def call_model(code: str, spark: SparkSession, read: Callable[[str], DataFrame]) -> Any:
+def call_model(code: str, spark: SparkSession, read: Callable[[str], Any]) -> Any:
     names = execute(code, spark)
     return names["model"](names["dbtObj"](read), spark)
 

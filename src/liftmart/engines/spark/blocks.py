@@ -22,7 +22,7 @@ from liftmart.engines.local.blocks import LocalBlocks, threads
 from liftmart.engines.spark import codec
 from liftmart.engines.spark.block_store import delivered
 from liftmart.engines.spark.direct import block_files
-from liftmart.engines.spark.frames import arrow_schema
+from liftmart.engines.spark.frames import Dataset, Output, arrow_schema
 from liftmart.engines.spark.spool import Spool
 from liftmart.passes.block import Block
 from liftmart.passes.steps import T, add
@@ -39,6 +39,11 @@ VALUES_SCHEMA = "task int, value binary"
 
 Batches = Iterator[pa.RecordBatch]
 Source = tuple[int, str, str | None]  # a block's number, its file, and its predictions' file
+
+
+def fits_the_driver(study: Study) -> bool:
+    predicted = len(study.comparisons) * len(study.outcomes) * (3 + study.repeats)
+    return study.n_rows * (len(study.features) + predicted + 20) <= DRIVER_CELLS
 
 
 def count_cores(spark: SparkSession) -> int:
@@ -103,36 +108,38 @@ class SparkBlocks:
     """Tasks read local files themselves, which is far faster; other storage goes through Spark."""
 
     study: Study
-    packed: DataFrame
+    packed: Dataset
     keep: Callable[[DataFrame], DataFrame]  # stores a frame of blocks, so that it is made once
-    predictions: DataFrame | None = None
+    predictions: Dataset | None = None
     extras: DataFrame | None = None  # block, and a list of named arrays
     has_features: bool = True
 
     @cached_property
     def _sources(self) -> list[Source] | None:
-        packed = None if self.extras is not None else block_files(self.packed)
-        predicted = {} if self.predictions is None else block_files(self.predictions)
+        packed = None if self.extras is not None else block_files(self.packed.frame)
+        predicted = {} if self.predictions is None else block_files(self.predictions.frame)
         if packed is None or predicted is None:
             return None
         return [(number, path, predicted.get(number)) for number, path in sorted(packed.items())]
 
     @cached_property
     def _joined(self) -> DataFrame:
-        frame = self.packed.select("block", "data", *(["features"] if self.has_features else []))
+        frame = self.packed.frame.select(
+            "block", "data", *(["features"] if self.has_features else [])
+        )
         if self.predictions is not None:
             frame = frame.join(
-                self.predictions.select("block", F.col("data").alias("predictions")), "block"
+                self.predictions.frame.select("block", F.col("data").alias("predictions")), "block"
             )
         return frame if self.extras is None else frame.join(self.extras, "block", "left")
 
     @cached_property
     def _n_blocks(self) -> int:
-        return len(self._sources or []) or self.packed.count()
+        return len(self._sources or []) or self.packed.frame.count()
 
     @cached_property
     def cores(self) -> int:
-        return self._on_driver.cores if self._on_driver else count_cores(self.packed.sparkSession)
+        return self._on_driver.cores if self._on_driver else count_cores(self.packed.spark)
 
     @cached_property
     def _tasks(self) -> int:
@@ -142,13 +149,11 @@ class SparkBlocks:
 
     @cached_property
     def _on_driver(self) -> LocalBlocks | None:
-        study = self.study
-        predicted = len(study.comparisons) * len(study.outcomes) * (3 + study.repeats)
-        if study.n_rows * (len(study.features) + predicted + 20) > DRIVER_CELLS:
+        if not fits_the_driver(self.study):
             return None
-        rows = self.packed.select("block", "data", "features").toArrow().sort_by("block")
+        rows = self.packed.arrow("block", "data", "features").sort_by("block")
         if self.predictions is not None:
-            predicted = self.predictions.select("block", "data").toArrow().sort_by("block")
+            predicted = self.predictions.arrow("block", "data").sort_by("block")
             rows = rows.append_column("predictions", predicted["data"])
         if self.extras is not None:
             rows = self._joined.toArrow().sort_by("block")
@@ -171,14 +176,11 @@ class SparkBlocks:
             numbers = [number for batch in batches for number in batch["id"].to_pylist()]
             return _alone(work(_from_file(one) for task in numbers for one in sources[task::tasks]))
 
-        return self.packed.sparkSession.range(0, tasks, 1, tasks).mapInArrow(read_own_files, schema)
+        return self.packed.spark.range(0, tasks, 1, tasks).mapInArrow(read_own_files, schema)
 
-    def rows(
-        self, make: Callable[[Block], Iterable[pa.RecordBatch]], schema: pa.Schema
-    ) -> DataFrame:
+    def rows(self, make: Callable[[Block], Iterable[pa.RecordBatch]], schema: pa.Schema) -> Output:
         if self._on_driver:
-            rows = self._on_driver.rows(make, schema)
-            return self.packed.sparkSession.createDataFrame(rows).coalesce(1)
+            return self._on_driver.rows(make, schema)
         return self._map(
             lambda blocks: chain.from_iterable(map(make, blocks)), from_arrow_schema(schema)
         )
@@ -190,16 +192,23 @@ class SparkBlocks:
             arrays = codec.to_bytes(annotate(block) or {"nothing": np.zeros(0)})
             return delivered(study, [codec.row(block=block.number, data=arrays)])
 
-        predictions = self.rows(row, arrow_schema(PREDICTIONS_SCHEMA))
+        predictions = Dataset.of(
+            self.packed.spark, self.rows(row, arrow_schema(PREDICTIONS_SCHEMA))
+        )
         return replace(self, predictions=predictions, extras=None)
 
     def kept(self) -> "SparkBlocks":
-        if self.predictions is None or self._on_driver:
+        if self.predictions is None or fits_the_driver(self.study):
             return self
-        return replace(self, predictions=self.keep(self.predictions))
+        return replace(
+            self, predictions=Dataset.of(self.packed.spark, self.keep(self.predictions.frame))
+        )
 
     def one_by_one(self) -> Iterator[Block]:
         """Brings each block to the driver in turn."""
+        if self._on_driver:
+            yield from self._on_driver.blocks
+            return
         for number, data, features in self._joined.toLocalIterator():
             layers: list[Any] = [codec.Arrays.of(pa.py_buffer(cell)) for cell in (data, features)]
             yield Block(number, _Layers(*layers))
@@ -222,7 +231,7 @@ class SparkBlocks:
     ) -> list[T]:
         if self._on_driver:
             return self._on_driver.regroup(piece, work, tasks)
-        spool = Spool.of(self.packed.sparkSession)
+        spool = Spool.of(self.packed.spark)
 
         def send(blocks: Iterator[Block]) -> Batches:
             for block in blocks:

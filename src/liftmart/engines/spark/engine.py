@@ -14,6 +14,7 @@ from pyspark.sql import DataFrame, SparkSession
 from liftmart import storage
 from liftmart.engines.spark.block_store import keep_blocks
 from liftmart.engines.spark.blocks import SparkBlocks
+from liftmart.engines.spark.frames import Dataset
 from liftmart.engines.spark.pack import pack
 from liftmart.engines.spark.spark_ml import SparkMlModels
 from liftmart.engines.spark.table import SparkTable
@@ -55,9 +56,11 @@ class SparkEngine:
             return frame.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY_2)
         return keep_blocks(frame, f"{self.scratch}/{uuid.uuid4().hex}")
 
-    def blocks(self, study: Study, packed: DataFrame) -> SparkBlocks:
+    def blocks(self, study: Study, packed: Dataset) -> SparkBlocks:
         """Those that are stored already."""
         return SparkBlocks(study, packed, self._keep)
 
     def pack(self, table: SparkTable, layout: Layout, for_scoring: bool = False) -> SparkBlocks:
-        return self.blocks(layout.study, self._keep(pack(table, layout, for_scoring)))
+        packed = pack(table, layout, for_scoring)
+        kept = self._keep(packed) if isinstance(packed, DataFrame) else packed
+        return self.blocks(layout.study, Dataset.of(self.spark, kept))

@@ -1,13 +1,26 @@
-"""Small DataFrames from rows that the driver has."""
+"""Rows as a DataFrame, or as an Arrow table on the driver where they are few.
 
-from collections.abc import Iterable
-from functools import cache
-from typing import Any, cast
+A Spark job takes a good part of a second however little it does, so few rows go around Spark.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial, reduce
+from operator import and_
+from typing import Any, TypeAlias, cast
 
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
+
+from liftmart import storage
+from liftmart.findings import Row
+
+Output: TypeAlias = DataFrame | pa.Table
 
 
 @cache
@@ -19,8 +32,72 @@ def arrow_schema(schema: str) -> pa.Schema:
     return to_arrow_schema(struct(schema), timezone="UTC")
 
 
+def local_rows(rows: Iterable[tuple[Any, ...]], schema: str) -> pa.Table:
+    empty = arrow_schema(schema)
+    return pa.Table.from_pylist([dict(zip(empty.names, row, strict=True)) for row in rows], empty)
+
+
+def as_frame(spark: SparkSession, rows: Output) -> DataFrame:
+    return spark.createDataFrame(rows).coalesce(1) if isinstance(rows, pa.Table) else rows
+
+
 def local_frame(spark: SparkSession, rows: Iterable[tuple[Any, ...]], schema: str) -> DataFrame:
     """Made through Arrow, so that no Python worker has to start."""
-    empty = arrow_schema(schema)
-    table = pa.Table.from_pylist([dict(zip(empty.names, row, strict=True)) for row in rows], empty)
-    return spark.createDataFrame(table, struct(schema)).coalesce(1)
+    return as_frame(spark, local_rows(rows, schema))
+
+
+def schema_of(rows: Output) -> StructType:
+    return from_arrow_schema(rows.schema) if isinstance(rows, pa.Table) else rows.schema
+
+
+def read_parquet(location: str, columns: list[str] | None = None, where: Any = None) -> pa.Table:
+    system, path = storage.resolve(location)
+    return pq.read_table(path, columns=columns, filters=where, filesystem=system, partitioning=None)
+
+
+def write_parquet(rows: pa.Table, location: str) -> None:
+    """The caller must not let anyone read the folder until this returns."""
+    system, path = storage.resolve(location)
+    system.create_dir(path)
+    pq.write_table(rows, f"{path}/rows.parquet", filesystem=system, store_schema=False)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Rows that can be had in either form. Nothing is read or planned until one is asked for."""
+
+    spark: SparkSession
+    make_frame: Callable[[], DataFrame]
+    read: Callable[[list[str] | None, Any], pa.Table] | None = None  # columns and a filter
+    conditions: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def of(cls, spark: SparkSession, rows: Output) -> "Dataset":
+        if not isinstance(rows, pa.Table):
+            return cls(spark, lambda: rows)
+
+        def read(columns: list[str] | None, where: Any) -> pa.Table:
+            kept = rows if where is None else rows.filter(where)
+            return kept.select(columns or kept.column_names)
+
+        return cls(spark, partial(as_frame, spark, rows), read)
+
+    def where(self, **equal: str) -> "Dataset":
+        return replace(self, conditions=(*self.conditions, *equal.items()))
+
+    @cached_property
+    def frame(self) -> DataFrame:
+        frame = self.make_frame()
+        for name, value in self.conditions:
+            frame = frame.where(F.col(name) == value)
+        return frame
+
+    def arrow(self, *columns: str) -> pa.Table:
+        """For rows that are known to be few."""
+        if self.read is None:
+            return self.frame.select(*columns or "*").toArrow()
+        tests = [pc.field(name) == value for name, value in self.conditions]
+        return self.read(list(columns) or None, reduce(and_, tests) if tests else None)
+
+    def records(self, *columns: str) -> list[Row]:
+        return list(self.arrow(*columns).to_pylist(maps_as_pydicts="strict"))

@@ -14,7 +14,9 @@ from pyspark.sql import types as T
 from liftmart.arrays import Array
 from liftmart.engines.spark import codec
 from liftmart.engines.spark.block_store import delivered
+from liftmart.engines.spark.blocks import fits_the_driver
 from liftmart.engines.spark.direct import RowReader, stored_columns
+from liftmart.engines.spark.frames import Output
 from liftmart.engines.spark.spool import PIECES_SCHEMA, Spool
 from liftmart.engines.spark.table import SparkTable
 from liftmart.tables.encoding import encode, join, readings
@@ -78,7 +80,7 @@ def select_columns(
 
 def _direct_columns(table: SparkTable, layout: Layout, for_scoring: bool) -> dict[str, str]:
     """The columns that tasks read from the table's files, by the names that `encode` knows."""
-    if not (layout.id_column and layout.study.n_rows):  # a generated id reorders the rows
+    if not layout.id_column:  # a generated id reorders the rows
         return {}
     stored = stored_columns(table.frame)
     return {
@@ -88,16 +90,13 @@ def _direct_columns(table: SparkTable, layout: Layout, for_scoring: bool) -> dic
     }
 
 
-def pack(table: SparkTable, layout: Layout, for_scoring: bool = False) -> DataFrame:
+def pack(table: SparkTable, layout: Layout, for_scoring: bool = False) -> Output:
     """One row per block. Rows are packed first and shuffled after, as a few large pieces."""
     table = table.without(layout.missing_codes_of(table.types))
+    if fits_the_driver(layout.study):
+        return _packed_here(select_columns(table, layout, for_scoring, {}).toArrow(), layout)
     direct = _direct_columns(table, layout, for_scoring)
     rows = select_columns(table, layout, for_scoring, direct)
-    if not layout.study.n_rows:
-        empty = encode(
-            _by_name(pa.RecordBatch.from_pylist([], rows.limit(0).toArrow().schema)), layout
-        )
-        return rows.sparkSession.createDataFrame(pa.Table.from_batches([_block_row(0, empty)]))
     # Cut for too many blocks at once, a task's buffer would give pieces of a few rows each.
     n_blocks = layout.n_blocks
     span = math.isqrt(n_blocks) if n_blocks > MAX_PIECES_PER_CUT else 1
@@ -118,6 +117,17 @@ def pack(table: SparkTable, layout: Layout, for_scoring: bool = False) -> DataFr
         pieces = spans.mapInArrow(cut_again, PIECES_SCHEMA)
     dealt = pieces.repartitionById(2 * math.ceil(n_blocks / 16), "part")
     return dealt.sortWithinPartitions("part").mapInArrow(assemble, BLOCKS_SCHEMA)
+
+
+def _packed_here(rows: pa.Table, layout: Layout) -> pa.Table:
+    columns = {name: rows[name].combine_chunks() for name in rows.column_names}
+    block = columns["block"].to_numpy()
+    arrays = join([encode(columns, layout) | {"block": block}], ("block", "group", "key"))
+    block = arrays.pop("block")
+    return pa.Table.from_batches(
+        _block_row(int(number), {name: a[..., block == number] for name, a in arrays.items()})
+        for number in (np.unique(block) if len(block) else [0])
+    )
 
 
 def _by_name(batch: pa.RecordBatch) -> dict[str, pa.Array]:

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from liftmart.arrays import Array
 from liftmart.engines.spark.blocks import SparkBlocks
-from liftmart.engines.spark.frames import arrow_schema
+from liftmart.engines.spark.frames import arrow_schema, as_frame
 from liftmart.learning.expansion import Expansion
 from liftmart.learning.models import Fits, SparkModel
 from liftmart.learning.predictions import spark_label
@@ -88,7 +88,7 @@ class SparkMlModels:
                         split,
                         model.columns,
                     )
-                    rows = blocks.rows(emit, arrow_schema(HELD_OUT_SCHEMA))
+                    rows = as_frame(self.spark, blocks.rows(emit, arrow_schema(HELD_OUT_SCHEMA)))
                     name = F.lit(spark_label(fit.target.label, split)).alias("name")
                     frames.append(
                         self._transform(model, rows).select("block", name, "position", "raw")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from pyspark.sql import DataFrame, Row
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from liftmart.attributes.families import Family
@@ -15,14 +15,15 @@ from liftmart.attributes.token_sets import VECTORS_SCHEMA
 from liftmart.attributes.tokens import TokenSource
 from liftmart.catalog.run_table import RunTable
 from liftmart.catalog.schema import Catalog
-from liftmart.engines.spark.frames import local_frame, struct
+from liftmart.engines.spark.frames import Dataset, Output, local_rows, struct
 from liftmart.engines.spark.table import SparkTable
 from liftmart.errors import SpecError
 from liftmart.findings import Finding
 from liftmart.progress import report
 from liftmart.spec.attributes import AttributeSpec
 from liftmart.warehouse.input_states import check_unchanged
-from liftmart.warehouse.steps.stored import findings_frame
+from liftmart.warehouse.run import Run, read_runs
+from liftmart.warehouse.steps.stored import findings_rows
 from liftmart.warehouse.upkeep import token_vectors
 
 FAMILIES_SCHEMA = "family string, vectors_id string, n_customers bigint"
@@ -32,11 +33,11 @@ MODEL = "model"
 @dataclass(frozen=True)
 class AttributeRun:
     schema: str
-    plan: DataFrame  # this run's row, or none where only a model's columns are wanted
+    plan: Dataset  # this run's row, or none where only a model's columns are wanted
 
     @cached_property
-    def _runs(self) -> list[Row]:
-        return self.plan.collect()
+    def _runs(self) -> list[Run]:
+        return read_runs(self.plan)
 
     @property
     def _spec(self) -> AttributeSpec:
@@ -45,11 +46,11 @@ class AttributeRun:
     @property
     def _families(self) -> list[Family]:
         """Everyone first."""
-        return [Family(*family) for run in self._runs for family in run["families"]]
+        return [Family(**family) for run in self._runs for family in run["families"]]
 
     @cached_property
     def _stored(self) -> RunTable:
-        return token_vectors(Catalog(self.plan.sparkSession, self.schema))
+        return token_vectors(Catalog(self.plan.spark, self.schema))
 
     def _vectors_of(self, family: Family) -> DataFrame:
         rows = self._stored.catalog.read(self._stored.name)
@@ -65,24 +66,28 @@ class AttributeRun:
         return Vectors(everyone, families)
 
     def labels(self) -> list[KnownLabels]:
-        tables = map(self.plan.sparkSession.table, self._runs[0]["relations"])
+        tables = map(self.plan.spark.table, self._runs[0]["relations"])
         named = zip(self._spec.label_tables, tables, strict=False)
         return [KnownLabels(SparkTable(table), labels.column) for labels, table in named]
 
-    def families(self, staged: Mapping[str, DataFrame]) -> DataFrame:
+    def families(self, staged: Mapping[str, Dataset]) -> Output:
         """Stores the vectors that no earlier run has."""
         self._stored.ensure(struct(VECTORS_SCHEMA))
         rows = []
         for family in self._families:
             if family.vectors_id not in self._stored.partitions():
                 report(f"building the token vectors of {family.name or 'the customers'}")
-                source = TokenSource(staged, self._spec.as_of, self._spec.lookback_days)
-                check = partial(check_unchanged, self.plan.sparkSession, self._runs[0]["states"])
+                source = TokenSource(
+                    {name: rows.frame for name, rows in staged.items()},
+                    self._spec.as_of,
+                    self._spec.lookback_days,
+                )
+                check = partial(check_unchanged, self.plan.spark, self._runs[0]["states"])
                 self._stored.add(family.vectors_id, source.vectors(family), check)
             rows.append((family.name, family.vectors_id, self._vectors_of(family).count()))
-        return local_frame(self.plan.sparkSession, rows, FAMILIES_SCHEMA)
+        return local_rows(rows, FAMILIES_SCHEMA)
 
-    def fits(self, families: DataFrame) -> DataFrame:
+    def fits(self, families: Dataset) -> Output:
         findings: list[Finding] = []
         models = []
         if self._runs:
@@ -92,33 +97,33 @@ class AttributeRun:
                 vectors.labelled(known, values, key)
                 for known, key in zip(labels, ("labels", "trusted_labels"), strict=False)
             )
-            sizes = {row["family"]: row["n_customers"] for row in families.collect()}
+            sizes = {row["family"]: row["n_customers"] for row in families.records()}
             coverage = [sizes[name] / sizes[""] for name in spec.tokens]
             model, findings = fit_attribute(
                 spec, values, labelled, next(iter(trusted), None), coverage, report
             )
             models.append(model)
-        return findings_frame(self.plan.sparkSession, findings, **{MODEL: models})
+        return findings_rows(findings, **{MODEL: models})
 
-    def predictions(self, fits: DataFrame) -> DataFrame:
+    def predictions(self, fits: Dataset) -> Output:
         if not self._runs:
-            return local_frame(self.plan.sparkSession, [], SCORES_SCHEMA)
+            return local_rows([], SCORES_SCHEMA)
         report("scoring every customer")
         return self._vectors().scores(_model(fits))
 
 
-def _model(fits: DataFrame) -> AttributeModel:
-    (stored,) = fits.where(F.col("kind") == MODEL).select("finding").collect()
-    return AttributeModel.model_validate_json(stored[0])
+def _model(fits: Dataset) -> AttributeModel:
+    (stored,) = fits.where(kind=MODEL).records("finding")
+    return AttributeModel.model_validate_json(stored["finding"])
 
 
 def _scores(catalog: Catalog, run_id: str) -> tuple[DataFrame, list[str]]:
     """A run's predictions, and the values that their chances are for."""
     scores, fits = (
-        catalog.read(f"liftmart_attribute_{name}").where(F.col("run_id") == run_id)
+        RunTable(catalog, f"liftmart_attribute_{name}").rows(run_id)
         for name in ("predictions", "fits")
     )
-    return scores, _model(fits).values
+    return scores.frame, _model(fits).values
 
 
 def sampled_chances(catalog: Catalog, run_id: str, size: int) -> DataFrame:

@@ -1,22 +1,24 @@
-"""The pipeline's steps for a run whose blocks are stored, each from DataFrames to a DataFrame."""
+"""The pipeline's steps for a run whose blocks are stored, each from stored rows to new ones."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import cast
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from liftmart.catalog.schema import Catalog
 from liftmart.engines.spark.blocks import PREDICTIONS_SCHEMA, SparkBlocks
 from liftmart.engines.spark.engine import SparkEngine
+from liftmart.engines.spark.frames import Dataset, Output
 from liftmart.heterogeneity import customer_rows
 from liftmart.learning.models import Fits
 from liftmart.pipeline import Analysis, Pipeline
 from liftmart.progress import report
 from liftmart.tables.layout import Layout
+from liftmart.warehouse.run import read_runs
 from liftmart.warehouse.steps import stored
-from liftmart.warehouse.steps.packing import each_period, in_period
+from liftmart.warehouse.steps.packing import each_period
 from liftmart.warehouse.upkeep import model_folder
 
 
@@ -27,71 +29,69 @@ class Period:
     name: str
     pipeline: Pipeline
 
-    def fits(self, frame: DataFrame) -> Fits:
-        return stored.read_fits(in_period(frame, self.name), self.pipeline.design)
+    def fits(self, rows: Dataset) -> Fits:
+        return stored.read_fits(rows.where(period=self.name), self.pipeline.design)
 
-    def predicted(self, frame: DataFrame) -> SparkBlocks:
+    def predicted(self, rows: Dataset) -> SparkBlocks:
         blocks = cast(SparkBlocks, self.pipeline.blocks)
-        return replace(blocks, predictions=in_period(frame, self.name))
+        return replace(blocks, predictions=rows.where(period=self.name))
 
 
 @dataclass(frozen=True)
 class Packed:
     schema: str
-    plan: DataFrame
-    layouts: DataFrame
-    blocks: DataFrame
+    plan: Dataset
+    layouts: Dataset
+    blocks: Dataset
 
     @property
     def _spark(self) -> SparkSession:
-        return self.plan.sparkSession
+        return self.plan.spark
 
-    def _each(
-        self, schema: str, step: Callable[[Period], DataFrame], placebo: bool = True
-    ) -> DataFrame:
-        def build(period: str, layout: Layout) -> DataFrame:
-            run_id = self.plan.select("run_id").collect()[0][0]
+    def _each(self, schema: str, step: Callable[[Period], Output], placebo: bool = True) -> Output:
+        def build(period: str, layout: Layout) -> Output:
+            run_id = read_runs(self.plan)[0]["run_id"]
             engine = SparkEngine(
                 self._spark, model_folder(Catalog(self._spark, self.schema), run_id)
             )
-            blocks = engine.blocks(layout.study, in_period(self.blocks, period))
+            blocks = engine.blocks(layout.study, self.blocks.where(period=period))
             return step(Period(period, Pipeline(layout, blocks, engine, report)))
 
         return each_period(self.layouts, schema, build, placebo)
 
-    def fits(self) -> DataFrame:
+    def fits(self) -> Output:
         return self._each(
-            stored.FITS_SCHEMA, lambda period: stored.fits_frame(self._spark, period.pipeline.fit())
+            stored.FITS_SCHEMA, lambda period: stored.fits_rows(period.pipeline.fit())
         )
 
-    def predictions(self, fits: DataFrame) -> DataFrame:
-        def step(period: Period) -> DataFrame:
+    def predictions(self, fits: Dataset) -> Output:
+        def step(period: Period) -> Output:
             blocks = cast(SparkBlocks, period.pipeline.predict(period.fits(fits)))
             assert blocks.predictions is not None
-            return blocks.predictions
+            return (
+                blocks.predictions.arrow() if blocks.predictions.read else blocks.predictions.frame
+            )
 
         return self._each(PREDICTIONS_SCHEMA, step)
 
-    def effects(self, fits: DataFrame, predictions: DataFrame) -> DataFrame:
-        def step(period: Period) -> DataFrame:
+    def effects(self, fits: Dataset, predictions: Dataset) -> Output:
+        def step(period: Period) -> Output:
             summary = period.pipeline.estimate(period.fits(fits), period.predicted(predictions))
-            return stored.summary_frame(self._spark, summary)
+            return stored.summary_rows(summary)
 
         return self._each(stored.FINDINGS_SCHEMA, step)
 
-    def model_reviews(self, fits: DataFrame) -> DataFrame:
-        def step(period: Period) -> DataFrame:
-            return stored.findings_frame(self._spark, period.pipeline.review(period.fits(fits)))
+    def model_reviews(self, fits: Dataset) -> Output:
+        def step(period: Period) -> Output:
+            return stored.findings_rows(period.pipeline.review(period.fits(fits)))
 
         return self._each(stored.FINDINGS_SCHEMA, step, placebo=False)
 
-    def customer_effects(
-        self, fits: DataFrame, predictions: DataFrame, effects: DataFrame
-    ) -> DataFrame:
-        def step(period: Period) -> DataFrame:
-            models = stored.read_customer_models(in_period(effects, period.name))
+    def customer_effects(self, fits: Dataset, predictions: Dataset, effects: Dataset) -> Output:
+        def step(period: Period) -> Output:
+            models = stored.read_customer_models(effects.where(period=period.name))
             analysis = Analysis(period.fits(fits), period.predicted(predictions), models)
             everyone = period.pipeline.study.keys.score_all_customers
-            return cast(DataFrame, period.pipeline.customer_effects(analysis, everyone))
+            return period.pipeline.customer_effects(analysis, everyone)
 
         return self._each(from_arrow_schema(customer_rows.SCHEMA).toDDL(), step, placebo=False)

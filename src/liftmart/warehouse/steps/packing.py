@@ -7,12 +7,13 @@ from datetime import date, timedelta
 from functools import cached_property, partial, reduce
 from typing import Any
 
-from pyspark.sql import DataFrame, Row
+import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from liftmart import pipeline
 from liftmart.catalog.schema import Catalog
-from liftmart.engines.spark.frames import local_frame
+from liftmart.engines.spark.frames import Dataset, Output, as_frame, local_rows
 from liftmart.engines.spark.pack import BLOCKS_SCHEMA, pack
 from liftmart.engines.spark.table import SparkTable
 from liftmart.limits import MAX_ACTIONS
@@ -23,6 +24,7 @@ from liftmart.spec.analyses import EventSpec, TableSpec
 from liftmart.spec.reading import parse_spec
 from liftmart.tables.layout import Layout
 from liftmart.text import plain_name
+from liftmart.warehouse.run import Run, read_runs
 from liftmart.warehouse.steps.attributes import AttributeRun, predicted_columns, sampled_chances
 from liftmart.warehouse.steps.snapshot import SNAPSHOT_ROWS, SNAPSHOT_SCHEMA, snapshot
 
@@ -34,8 +36,8 @@ LISTED_FEATURES = 200
 JOIN_KEY = "liftmart_predicted_for"
 
 
-def in_period(frame: DataFrame, period: str) -> DataFrame:
-    return frame.where(F.col("period") == period).drop("period", "run_id")
+def in_period(rows: Dataset, period: str) -> DataFrame:
+    return rows.where(period=period).frame.drop("period", "run_id")
 
 
 @dataclass(frozen=True)
@@ -43,29 +45,29 @@ class Units:
     """A run's table with one row per customer: the spec's own, or that of the SQL models."""
 
     schema: str
-    plan: DataFrame
-    cohort: DataFrame
-    features: DataFrame
-    outcomes: DataFrame
+    plan: Dataset
+    cohort: Dataset
+    features: Dataset
+    outcomes: Dataset
 
     @cached_property
-    def run(self) -> Row:
-        return self.plan.collect()[0]
+    def run(self) -> Run:
+        return read_runs(self.plan)[0]
 
     @cached_property
     def catalog(self) -> Catalog:
-        return Catalog(self.plan.sparkSession, self.schema)
+        return Catalog(self.plan.spark, self.schema)
 
     def _predicted(self, until: date = date.max) -> list[DataFrame]:
         used = [used for used in self.run["predicted"] if used["as_of"] <= until]
-        return [predicted_columns(self.catalog, name, run_id) for name, run_id, _ in used]
+        return [predicted_columns(self.catalog, one["name"], one["run_id"]) for one in used]
 
     def events(self, period: str) -> EventTables:
         spec = EventSpec.model_validate_json(self.run["spec"])
         # The placebo goes without an attribute that is dated after its own as_of.
         shift = timedelta(spec.placebo_shift_days or 0 if period == "placebo" else 0)
         frames = (in_period(frame, period) for frame in (self.cohort, self.features, self.outcomes))
-        predicted = self._predicted(until=self.run["as_of"] - shift)
+        predicted = self._predicted(until=spec.as_of[0] - shift)
         return EventTables(
             spec, self.run["attribute_types"], self.run["attributes_are_dated"], predicted, *frames
         )
@@ -73,7 +75,7 @@ class Units:
     def table(self, period: str) -> SparkTable:
         if self.run["kind"] == "event":
             return self.events(period).units()
-        table = SparkTable(self.plan.sparkSession.table(self.run["relations"][0]))
+        table = SparkTable(self.plan.spark.table(self.run["relations"][0]))
         for columns in self._predicted():
             unit = table.id_text(table.resolve(self.table_spec().id_column or "", "id_column"))
             named = columns.withColumnRenamed("customer_id", JOIN_KEY)
@@ -100,10 +102,10 @@ def _layout_row(period: str, layout: Layout) -> tuple[Any, ...]:
 class EventModels:
     """The other SQL models that an event study's layout reads."""
 
-    windows: DataFrame
-    actions: DataFrame
-    days: DataFrame
-    population: DataFrame
+    windows: Dataset
+    actions: Dataset
+    days: Dataset
+    population: Dataset
 
 
 def _listed(names: list[str]) -> str:
@@ -113,13 +115,16 @@ def _listed(names: list[str]) -> str:
 
 def _event_layouts(units: Units, models: EventModels) -> list[tuple[Any, ...]]:
     name = units.run["analysis_name"]
-    actions = models.actions.orderBy("action_number").limit(MAX_ACTIONS + 1).collect()
-    days = models.days.where("occurred_on is not null").collect()
+    actions = models.actions.frame.orderBy("action_number").limit(MAX_ACTIONS + 1).collect()
+    days = [day for day in models.days.records() if day["occurred_on"]]
     shared = "try_divide(sum(if(left_out = 'shared', n_lines, 0)), sum(n_lines))"
     ((shared_share,),) = in_period(models.population, "main").selectExpr(shared).collect()
-    closures, is_given = list(map(tuple, units.run["closures"])), units.run["data_complete_through"]
+    closures, is_given = (
+        [(row["first_day"], row["last_day"]) for row in units.run["closures"] or []],
+        units.run["data_complete_through"],
+    )
     found = {}
-    for window in models.windows.collect():
+    for window in models.windows.records():
         logs = Logs(window, days, closures, shared_share or 0.0, bool(is_given))
         found[window["period"]] = event_layout(units.events(window["period"]), actions, logs)
     main = found["main"]
@@ -166,53 +171,63 @@ def _label_layouts(units: Units) -> list[tuple[Any, ...]]:
     return [("main", None, n_rows, "customer_id", conflicts, {"customer_id": without_id})]
 
 
-def layouts(units: Units, models: EventModels) -> DataFrame:
-    of_kind: dict[str, Callable[[Units], list[tuple[Any, ...]]]] = {
+def layouts(units: Units, models: EventModels) -> Output:
+    of_kind: dict[str | None, Callable[[Units], list[tuple[Any, ...]]]] = {
         "event": partial(_event_layouts, models=models),
         "table": _table_layouts,
         "attribute": _label_layouts,
     }
-    rows = [row for run in units.plan.collect() for row in of_kind[run["kind"]](units)]
-    return local_frame(units.plan.sparkSession, rows, LAYOUTS_SCHEMA)
+    rows = [row for run in read_runs(units.plan) for row in of_kind[run["kind"]](units)]
+    return local_rows(rows, LAYOUTS_SCHEMA)
 
 
-def read_layouts(frame: DataFrame) -> dict[str, Layout]:
+def read_layouts(rows: Dataset) -> dict[str, Layout]:
     return {
         row["period"]: Layout.model_validate_json(row["layout"])
-        for row in frame.select("period", "layout").dropna().collect()
+        for row in rows.records("period", "layout")
+        if row["layout"]
     }
 
 
 def each_period(
-    layouts_model: DataFrame,
+    layouts_model: Dataset,
     schema: str,
-    build: Callable[[str, Layout], DataFrame],
+    build: Callable[[str, Layout], Output],
     placebo: bool = True,
-) -> DataFrame:
-    frames = [
-        build(period, layout).select(F.lit(period).alias("period"), "*")
+) -> Output:
+    built: dict[str, Any] = {
+        period: build(period, layout)
         for period, layout in read_layouts(layouts_model).items()
         if placebo or period == "main"
-    ]
-    if not frames:
-        return local_frame(layouts_model.sparkSession, [], f"period string, {schema}")
+    }
+    if not any(isinstance(rows, DataFrame) for rows in built.values()):
+        empty = local_rows([], f"period string, {schema}")
+        tables = (
+            rows.add_column(0, "period", pa.repeat(period, len(rows)))
+            for period, rows in built.items()
+        )
+        return pa.concat_tables([empty, *(table.cast(empty.schema) for table in tables)])
+    frames = (
+        as_frame(layouts_model.spark, rows).select(F.lit(period).alias("period"), "*")
+        for period, rows in built.items()
+    )
     return reduce(lambda left, right: left.unionByName(right), frames)
 
 
-def snapshots(units: Units, layouts_model: DataFrame) -> DataFrame:
+def snapshots(units: Units, layouts_model: Dataset) -> Output:
     def build(period: str, layout: Layout) -> DataFrame:
         if units.run["kind"] == "event":
             return snapshot(units.events(period).attributes(with_features=True), layout)
         return snapshot(units.table(period), layout)
 
-    for run in units.plan.where(F.col("kind") == "attribute").collect():
+    for run in read_runs(units.plan.where(kind="attribute")):
         sample = sampled_chances(units.catalog, run["run_id"], SNAPSHOT_ROWS)
         return sample.selectExpr("'main' as period", "*")
     return each_period(layouts_model, SNAPSHOT_SCHEMA, build, placebo=False)
 
 
-def blocks(units: Units, layouts_model: DataFrame, gate: DataFrame) -> DataFrame | None:
-    if gate.where(F.col("is_blocked")).take(1):
+def blocks(units: Units, layouts_model: Dataset, gate: Dataset) -> Output | None:
+    if any(row["is_blocked"] for row in gate.records()):
         return None
     return each_period(
         layouts_model, BLOCKS_SCHEMA, lambda period, layout: pack(units.table(period), layout)

@@ -62,7 +62,7 @@
     {%- set table = load_agate_table() if own is none else own -%}
     {% do store_result('agate_table', response='OK', agate_table=table) %}
     {{ run_hooks(pre_hooks) }}
-    {% do adapter.write_seed(target, table, config.get('column_types') or {}) %}
+    {% do adapter.write_seed(target, table, config.get('column_types') or {}, model.package_name == 'liftmart') %}
     {% call noop_statement('main', 'CREATE ' ~ table.rows | length, 'CREATE', table.rows | length) %}
         -- written through the DataFrame API
     {% endcall %}

@@ -39,17 +39,20 @@ frame.write.saveAsTable(
     {#- liftmart's own views have fixed columns, so one whose text is unchanged is left alone. -#}
     {%- set stamp = adapter.liftmart().view_stamp(sql) if model.package_name == 'liftmart' else none -%}
     {%- set sql = 'select /* ' ~ stamp ~ ' */ * from (\n' ~ sql ~ '\n)' if stamp else sql -%}
-    {%- if existing and existing.is_view and not config.get('persist_docs') -%}
-        {%- if stamp and stamp in (existing.information or '') -%}
-            select 1
-        {%- else -%}
-            {%- if config.get('contract').enforced -%}
-                {{ get_assert_columns_equivalent(sql) }}
-            {%- endif -%}
-            alter view {{ relation }} as {{ sql }}
-        {%- endif -%}
+    {#- Their contracts can only break when the package changes, and its tests check them with --empty. -#}
+    {%- set is_checked = config.get('contract').enforced and (not stamp or invocation_args_dict.get('empty')) -%}
+    {%- if config.get('persist_docs') or not (stamp or (existing and existing.is_view)) -%}
+        {{ return(spark__create_view_as(relation, sql)) }}
+    {%- endif -%}
+    {%- if is_checked -%}
+        {{ get_assert_columns_equivalent(sql) }}
+    {%- endif -%}
+    {%- if not (existing and existing.is_view) -%}
+        create or replace view {{ relation }} as {{ sql }}
+    {%- elif stamp and stamp in (existing.information or '') -%}
+        select 1
     {%- else -%}
-        {{ spark__create_view_as(relation, sql) }}
+        alter view {{ relation }} as {{ sql }}
     {%- endif -%}
 {%- endmacro %}
 
