@@ -11,7 +11,7 @@ demo: .venv/installed-demo
 	@"$(BIN)/liftmart" init $(DEMO) > /dev/null
 	@cp examples/complete_journey/specs/* $(DEMO)/specs/
 	@"$(BIN)/python" examples/complete_journey/load.py $(DEMO)
-	@cd $(DEMO) && "$(BIN)/dbt" build
+	@"$(BIN)/liftmart" build --project-dir $(DEMO)
 	@echo 'To look further: . .venv/bin/activate && cd $(DEMO) && liftmart sql "select * from att"'
 	@"$(BIN)/liftmart" report --project-dir $(DEMO)
 

@@ -87,9 +87,12 @@ class Project:
     def csv(self, *arguments):
         return list(csv.DictReader(io.StringIO(self.liftmart(*arguments, "--csv"))))
 
-    def rows(self, query):
+    def frame(self, query):
         self.catalog.spark.sql(f"use {self.catalog.schema}")
-        return self.catalog.spark.sql(query).collect()
+        return self.catalog.spark.sql(query)
+
+    def rows(self, query):
+        return self.frame(query).collect()
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
--- One row for each customer who shopped in the action window or the 14 days before it, with their
+-- One row for each customer who shopped in the action window or the lead days before it, with their
 -- lines and spend on each day. An event's own lines, such as a joining fee, are not shopping.
 with windows as ({{ liftmart.this_run('liftmart_windows') }} and period = 'main'),
 
@@ -24,7 +24,7 @@ lines as (
     from {{ ref('liftmart_stg_transactions') }} as logged
     inner join windows
         on
-            date_sub(windows.as_of, 14) <= logged.occurred_on
+            date_sub(windows.as_of, {{ liftmart.project().lead_days }}) <= logged.occurred_on
             and logged.occurred_on < windows.outcome_start
     where logged.is_usable and logged.amount > 0
 ),

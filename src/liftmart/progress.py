@@ -12,6 +12,7 @@ INTERVAL_SECONDS = 15.0
 QUIET_SECONDS = 0.5
 
 log = logging.getLogger("liftmart")
+heartbeat = log.getChild("heartbeat")  # says that long work goes on
 announce = log.info
 _activity: ContextVar[list[str]] = ContextVar("activity")
 
@@ -28,7 +29,7 @@ def working_on(label: str, activity: str) -> Iterator[None]:
 
     def repeat() -> None:
         while not done.wait(INTERVAL_SECONDS):
-            announce(f"{label}: {latest[0]} ({time.monotonic() - started:.0f} s)")
+            heartbeat.info(f"{label}: {latest[0]} ({time.monotonic() - started:.0f} s)")
 
     token = _activity.set(latest)
     threading.Thread(target=copy_context().run, args=(repeat,), daemon=True).start()

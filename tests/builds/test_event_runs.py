@@ -207,7 +207,7 @@ def test_every_analysis_runs(project):
 
 @pytest.fixture(scope="module")
 def marts(project):
-    return read_marts(project.catalog)
+    return read_marts(lambda sql: project.frame(sql).toArrow())
 
 
 @pytest.fixture(scope="module")

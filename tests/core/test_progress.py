@@ -12,7 +12,7 @@ def test_long_work_announces_its_latest_activity(monkeypatch):
             heard.set()
 
     monkeypatch.setattr(progress, "INTERVAL_SECONDS", 0.001)
-    monkeypatch.setattr(progress, "announce", listen)
+    monkeypatch.setattr(progress.heartbeat, "info", listen)
     with progress.working_on("a.json", "starting"):
         progress.report("fitting")
         assert heard.wait(30)

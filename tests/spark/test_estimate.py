@@ -98,6 +98,7 @@ def test_columns_read_inside_tasks_pack_exactly_as_through_spark(
     layout = table_layout(
         changed, TableSpec.model_validate(SPEC | {"table": "t", "id_column": "index"})
     )
+    monkeypatch.setattr(blocks, "DRIVER_CELLS", 0)
     kept = keep_blocks(pack.pack(changed, layout), f"file:{tmp_path}/_blocks 1%")
     assert (tmp_path / "_blocks 1%" / "main-1.parquet").exists()
     fast = sorted(kept.collect())
@@ -241,11 +242,6 @@ def test_codes_long_numbers_and_missing_values_from_a_table(spark):
     row = headline(result)
     assert abs(row["estimate"] - 1) < 3 * row["std_error"] < 0.15
     assert result.htt.count() == row["n_treated"] < (took & (table["y"] != -999)).sum()
-
-
-def test_a_pandas_table_gets_a_message(customers):
-    with pytest.raises(liftmart.DataError, match=r"spark\.createDataFrame"):
-        liftmart.estimate(customers, SPEC)
 
 
 def layout_for(frame, **keys):

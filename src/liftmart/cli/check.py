@@ -7,14 +7,13 @@ from dbt.cli.main import dbtRunner
 from liftmart.catalog.run_table import RunTable
 from liftmart.catalog.schema import Catalog
 from liftmart.cli.output import print_table
-from liftmart.cli.profile import profiles_folder
+from liftmart.cli.profile import dbt_options
 from liftmart.cli.project import open_catalog
 from liftmart.engines.spark.frames import local_frame
 from liftmart.errors import LiftmartError
 from liftmart.inference.cautions import too_few
 from liftmart.learning.targets import has_enough_rows
 from liftmart.passes.block import Block
-from liftmart.spec.folder import read_specs
 from liftmart.warehouse.run_builder import failures
 from liftmart.warehouse.stored_run import StoredRun
 
@@ -22,10 +21,7 @@ COUNTS = "action string, compared_with string, takers bigint, controls bigint, n
 
 
 def check_specs(project: Path, target: str | None) -> None:
-    if errors_on_their_face := [file.error for file in read_specs(project / "specs") if file.error]:
-        raise LiftmartError("\n".join(errors_on_their_face))
-    place = ["--project-dir", str(project), "--profiles-dir", profiles_folder(project)]
-    place += ["--target", target] if target else []
+    place = dbt_options(project, target)
     print("Reading the data. The next dbt build carries on from this work.", flush=True)
     if not dbtRunner().invoke(["run", "--quiet", "--select", "+liftmart_blocks", *place]).success:
         raise LiftmartError("dbt could not prepare the data; its message is above.")

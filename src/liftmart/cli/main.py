@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from liftmart.warehouse.stored_run import StoredRun
 
 app = typer.Typer(
-    help="What each customer action adds to later spend. Run `dbt build` for the main job.",
+    help="What each customer action adds to later spend. `liftmart build` does the main job.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -70,6 +70,17 @@ def _delete_dropped(project_dir: Path | None, target: str | None) -> "list[Catal
     return [open_catalog(project, target, marts=marts) for marts in (False, True)]
 
 
+def _with_sound_specs(project_dir: Path | None) -> Path:
+    """The project, unless a spec is wrong on its face, which needs neither dbt nor Spark to see."""
+    from liftmart.cli.profile import find_project
+    from liftmart.spec.folder import read_specs
+
+    project = find_project(project_dir)
+    if errors := [file.error for file in read_specs(project / "specs") if file.error]:
+        raise LiftmartError("\n".join(errors))
+    return project
+
+
 def _stored(run: str, project_dir: Path | None, target: str | None) -> "StoredRun":
     from liftmart.warehouse.ledger import Ledger
     from liftmart.warehouse.stored_run import StoredRun
@@ -104,7 +115,8 @@ def init(directory: Path) -> None:
 
     scaffold(directory)
     print(
-        f"Ready. In {directory}: liftmart load TABLE FILE, put a spec in specs/, and run dbt build."
+        f"Ready. In {directory}: liftmart load TABLE FILE, put a spec in specs/, and run liftmart"
+        " build."
     )
 
 
@@ -192,10 +204,18 @@ def sql(
 @app.command()
 def check(project_dir: ProjectDir = None, target: Target = None) -> None:
     """Check the specs against the warehouse, and count takers and controls. Fits nothing."""
+    project = _with_sound_specs(project_dir)
     from liftmart.cli.check import check_specs
-    from liftmart.cli.profile import find_project
 
-    check_specs(find_project(project_dir), target)
+    check_specs(project, target)
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def build(context: typer.Context, project_dir: ProjectDir = None, target: Target = None) -> None:
+    """Run dbt build, showing only its progress and the results. Other options go to dbt."""
+    from liftmart.cli.build import build as run_dbt
+
+    run_dbt(_with_sound_specs(project_dir), target, context.args)
 
 
 @app.command()
@@ -324,11 +344,14 @@ def run() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()
+    except LiftmartError as error:
+        stopping.end_if_spark_is_gone()
+        sys.exit(f"liftmart: {error}")
     except Exception as error:
         stopping.end_if_spark_is_gone()
         from py4j.protocol import Py4JError
         from pyspark.errors import PySparkException
 
-        if not isinstance(error, LiftmartError | OSError | PySparkException | Py4JError):
+        if not isinstance(error, OSError | PySparkException | Py4JError):
             raise
         sys.exit(f"liftmart: {describe(error)}")

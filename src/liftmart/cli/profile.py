@@ -32,6 +32,11 @@ def profiles_folder(project: Path) -> str:
     return os.environ.get("DBT_PROFILES_DIR", str(own))
 
 
+def dbt_options(project: Path, target: str | None) -> list[str]:
+    place = ["--project-dir", str(project), "--profiles-dir", profiles_folder(project)]
+    return place + (["--target", target] if target else [])
+
+
 def read_profile(project: Path, target: str | None) -> Profile:
     """Importing dbt takes longer than a query, so its reading of plain files is remembered."""
     files = [Path(profiles_folder(project), "profiles.yml"), project / "dbt_project.yml"]

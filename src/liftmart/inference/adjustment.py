@@ -52,3 +52,7 @@ class Adjustment:
     unmatched: tuple[Unmatched, ...] = ()
     tilt: Tilt | None = None
     matchings: tuple[Matching, ...] = ()
+
+    @property
+    def is_none(self) -> bool:
+        return not (self.is_paced or self.unmatched or self.tilt or self.matchings)

@@ -38,6 +38,13 @@ class Means:
         return np.asarray(self.mean * expansion.scale + expansion.centre)
 
 
+def _distinct(rows: Array) -> tuple[Array, list[int]]:
+    """Half of the weightings repeat another. Returns the rest, and each row's place among them."""
+    first: dict[bytes, int] = {}
+    places = [first.setdefault(row.tobytes(), len(first)) for row in rows]
+    return rows[np.unique(places, return_index=True)[1]], places
+
+
 @dataclass(frozen=True)
 class _Summer(Generic[K]):
     expansion: Expansion
@@ -48,13 +55,15 @@ class _Summer(Generic[K]):
         keys = list(self.weighers)
         for first in range(0, len(keys), BATCH):
             batch = keys[first : first + BATCH]
-            parts = [self.weighers[key](block).astype(np.float32) for key in batch]
-            weights = np.concatenate(parts)
+            parts = [self.weighers[key](block).astype(np.float32, copy=False) for key in batch]
+            weights, places = _distinct(np.concatenate(parts))
             sums = np.zeros((2, len(weights), self.expansion.width))
             for rows, z in self.expansion.chunks(block.x):
                 sums[0] += weights[:, rows] @ z.T
                 sums[1] += weights[:, rows] @ (z * z).T
-            pieces = np.split(sums, np.cumsum([len(part) for part in parts[:-1]]), axis=1)
+            pieces = np.split(
+                sums[:, places], np.cumsum([len(part) for part in parts[:-1]]), axis=1
+            )
             totals |= {key: (piece[0], piece[1]) for key, piece in zip(batch, pieces, strict=True)}
         return totals
 

@@ -1,7 +1,7 @@
 """One comparison's customers in one block, with their predictions: what estimators look at."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import logit
@@ -12,6 +12,7 @@ from liftmart.inference.members import Members
 from liftmart.learning.profile import OutcomeScale
 from liftmart.learning.targets import Stage, Target
 from liftmart.passes.block import ABSENT, TAKER, Block, code_label
+from liftmart.passes.caching import cached
 from liftmart.passes.study import CLUSTER, Study
 
 DOUBLY_ROBUST_ALPHA = 0.01
@@ -30,11 +31,20 @@ class Rows(Members):
     subset: Array | None = None  # positions among the comparison's members
     adjustment: Adjustment = field(default_factory=Adjustment)
 
+    def _with(self, **changes: Any) -> "Rows":
+        """The same customers, so what is known of them alone need not be worked out again."""
+        rows = replace(self, **changes)
+        vars(rows).update(
+            {name: getattr(self, name) for name in ("positions", "took", "propensity")}
+        )
+        return rows
+
     def of_outcome(self, outcome: int) -> "Rows":
-        return replace(self, outcome=outcome)
+        return self if outcome == self.outcome else self._with(outcome=outcome)
 
     def adjusted(self, adjustment: Adjustment) -> "Rows":
-        return replace(self, adjustment=adjustment)
+        is_same = adjustment is self.adjustment or (adjustment.is_none and self.adjustment.is_none)
+        return self if is_same else self._with(adjustment=adjustment)
 
     def where(self, mask: Array) -> "Rows":
         if mask.all():
@@ -43,46 +53,49 @@ class Rows(Members):
             self, subset=np.flatnonzero(mask) if self.subset is None else self.subset[mask]
         )
 
-    @cached_property
+    @cached
     def positions(self) -> Array:
         return self._chosen(np.flatnonzero(self.block.arm[self.comparison] != ABSENT))
 
     def _chosen(self, by_member: Array) -> Array:
         return by_member if self.subset is None else np.take(by_member, self.subset, axis=-1)
 
-    def _prediction(self, label: str) -> Array:
+    def _stored(self, label: str) -> Array:
         pick = self.take if self.study.predicts_everyone else self._chosen
-        return pick(self.block.arrays[label]).astype(float)
+        return pick(self.block.arrays[label])
 
-    @cached_property
+    def _prediction(self, label: str) -> Array:
+        return self._stored(label).astype(float)
+
+    @cached
     def took(self) -> Array:
         """1.0 for a taker, 0.0 for a control."""
         return np.asarray(self.take(self.block.arm[self.comparison]) == TAKER, float)
 
-    @cached_property
+    @cached
     def arms(self) -> Array:
         """(2, rows): takers, then controls."""
         return np.array([self.took, 1 - self.took])
 
-    @cached_property
+    @cached
     def propensity(self) -> Array:
         return self._prediction(Target(self.comparison, "propensity").label)
 
-    @cached_property
+    @cached
     def paper_propensity(self) -> Array:
         """For ci_dml: logistic regression alone, unless the spec names another learner."""
         label = f"{Target(self.comparison, 'propensity').label}/linear"
         return self._prediction(label) if label in self.block.arrays else self.propensity
 
-    @cached_property
+    @cached
     def y(self) -> Array:
         return np.asarray(self.take(self.block.y[self.outcome]) - self.scale.centre[self.outcome])
 
     def predicted(self, stage: Stage) -> Array:
         label = Target(self.comparison, stage, self.outcome).label
-        return np.asarray(self._prediction(label) * self.scale.scale[self.outcome])
+        return np.asarray(self._stored(label) * np.float64(self.scale.scale[self.outcome]))
 
-    @cached_property
+    @cached
     def residual(self) -> Array:
         residual = self.y - self.predicted("control_outcome")
         if self.adjustment.is_paced:
@@ -94,7 +107,7 @@ class Rows(Members):
             residual -= matching.levels[place]
         return np.asarray(residual)
 
-    @cached_property
+    @cached
     def balanced(self) -> Array:
         """(columns, rows) what the tilt balances."""
         tilt = self.adjustment.tilt
@@ -110,12 +123,12 @@ class Rows(Members):
             self.block.group if name == CLUSTER else self.block.arrays[code_label(name)]
         )
 
-    @cached_property
+    @cached
     def matched(self) -> list[tuple[Matching, Array]]:
         """Each matching, with each customer's place in it."""
         return [(m, m.place(self.code(m.code))) for m in self.adjustment.matchings]
 
-    @cached_property
+    @cached
     def scores(self) -> Array:
         """(repeats, rows) the predicted effect, before it is calibrated."""
         scores = self._prediction(f"{self.comparison}/score/{self.outcome}")
@@ -124,7 +137,7 @@ class Rows(Members):
     def closeness(self, clusters: int) -> Array:
         return self.take(self.block.arrays[f"closeness/{clusters}"]).astype(float)
 
-    @cached_property
+    @cached
     def in_overlap(self) -> Array:
         """A low propensity does the ATT no harm, so only the ATE is trimmed at both ends."""
         alpha = self.study.keys.trimming.alpha or DOUBLY_ROBUST_ALPHA
@@ -134,15 +147,20 @@ class Rows(Members):
             inside &= ~np.isin(self.code(unmatched.code), unmatched.keys)
         return np.asarray(inside)
 
-    @cached_property
-    def kept(self) -> "Rows":
-        return self.where(self.in_overlap)
+    @cached
+    def _trimmed(self) -> "Rows | None":
+        """Not itself, which would be a cycle that holds its arrays until the next collection."""
+        return None if self.in_overlap.all() else self.where(self.in_overlap)
 
-    @cached_property
+    @property
+    def kept(self) -> "Rows":
+        return self._trimmed or self
+
+    @cached
     def kept_takers(self) -> "Rows":
         return self.where(self.in_overlap & (self.took > 0))
 
-    @cached_property
+    @cached
     def odds_weight(self) -> Array:
         """What makes the controls resemble the takers; 0 for a taker."""
         if self.adjustment.is_paced:
@@ -157,7 +175,7 @@ class Rows(Members):
             odds *= matching.factors[place]
         return np.asarray(odds)
 
-    @cached_property
+    @cached
     def arm_weights(self) -> tuple[Array, Array]:
         """The estimand's weights on takers and on controls."""
         if self.study.keys.estimand == "ATE":

@@ -82,7 +82,11 @@ class LocalMarts:
         """None if it reads something that only a warehouse has, such as the logs."""
         own = {cte.alias for cte in query.find_all(exp.CTE)}
         names = {table.name for table in query.find_all(exp.Table)} - own
-        return query.sql("duckdb", comments=False) if all(map(self._make, names)) else None
+        return (
+            query.sql("duckdb", comments=False, unsupported_level=sqlglot.ErrorLevel.IGNORE)
+            if all(map(self._make, names))
+            else None
+        )
 
     def _make(self, name: str) -> bool:
         if name not in self._made:

@@ -3,12 +3,12 @@
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from liftmart.arrays import Array
+from liftmart.passes.caching import cached
 from liftmart.passes.study import FOLDS, Study
 
 TAKER, CONTROL, ABSENT = 1, 0, -1
@@ -101,6 +101,6 @@ class Block:
         """(comparisons, 2): controls, takers."""
         return np.stack([(self.arm == arm).sum(axis=1) for arm in (CONTROL, TAKER)], axis=1)
 
-    @cached_property
+    @cached
     def is_clustered(self) -> bool:
         return not np.array_equal(self.key, self.group)

@@ -160,6 +160,7 @@ def _embedded(folder: Path) -> dict[str, str]:
         # Each session would otherwise compile every query and start Python's workers anew.
         "spark.sql.artifact.isolation.enabled": "false",
         "spark.sql.codegen.cache.maxEntries": "2000",
+        "spark.buffer.pageSize": "4m",  # each task clears its pages, which are 64 MB by default
         **dict.fromkeys(HISTORY_KEPT, "10"),
         "spark.sql.ui.explainMode": "simple",  # it describes every plan, even with the UI off
         "spark.python.daemon.module": "liftmart.session.worker_daemon",

@@ -14,7 +14,7 @@ from dbt.adapters.spark import SparkAdapter
 from dbt_common.contracts.constraints import ConstraintType
 
 from dbt.adapters.sparkpy.command import Command, is_own_process
-from dbt.adapters.sparkpy.connections import SparkPyConnectionManager
+from dbt.adapters.sparkpy.connections import SparkPyConnectionManager, say
 from dbt.adapters.sparkpy.project import ProjectBridge
 from dbt.adapters.sparkpy.python_models import SessionJobHelper
 from liftmart import storage
@@ -38,6 +38,9 @@ class SparkPyAdapter(SparkAdapter):
         self._incremental = threading.Lock()
         self._project = ProjectBridge(config, self.get_macro_resolver, Command.of(config))
         config.credentials.lineage = self._project.lineage
+        if getattr(config.args, "WHICH", None) in ("build", "run"):
+            for error in self._project.spec_errors:  # now, since the verdict comes last
+                say(f"  This spec will fail, and the others will be built. {error}")
         if is_own_process():
             stopping.guard()
 

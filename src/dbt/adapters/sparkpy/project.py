@@ -20,6 +20,7 @@ from liftmart.catalog.ownership import take_for_writing
 from liftmart.catalog.run_table import RunTable
 from liftmart.catalog.schema import Catalog
 from liftmart.loading.small_tables import read_small_table
+from liftmart.passes.block import LEAD_DAYS
 from liftmart.release import code_version, digest, is_this_package
 from liftmart.session.folder import schema_record
 from liftmart.spec.analyses import EventSpec
@@ -38,6 +39,8 @@ class ProjectBridge:
     _catalogs: dict[str, Catalog] = field(default_factory=dict)
     _build: Build | None = None
     _starting: threading.Lock = field(default_factory=threading.Lock)
+
+    lead_days = LEAD_DAYS
 
     def catalog(self, schema: str) -> Catalog:
         """A schema that this command is about to write to."""
@@ -120,6 +123,10 @@ class ProjectBridge:
     @cached_property
     def _specs(self) -> list[SpecFile]:
         return read_specs(Path(self.spec_folder))
+
+    @property
+    def spec_errors(self) -> list[str]:
+        return [file.error for file in self._specs if file.error]
 
     @property
     def specs_digest(self) -> str:

@@ -1,7 +1,6 @@
 """A trial is the arms of one treatment column, on the rows that have some outcomes."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -11,6 +10,7 @@ from liftmart.errors import SpecError, nearest
 from liftmart.inference.members import Members
 from liftmart.learning.profile import Profile
 from liftmart.passes.block import CONTROL, TAKER, Block
+from liftmart.passes.caching import cached
 from liftmart.passes.study import SourceColumn, Study
 from liftmart.spec.experiment import ExperimentSpec
 from liftmart.tables.layout import Layout, Treatment
@@ -85,23 +85,23 @@ class Participants(Members):
     trial: Trial
     is_own_chance: bool = False  # the probability is that of the row's own arm, not of treatment
 
-    @cached_property
+    @cached
     def _arm_by_row(self) -> Array:
         arms = self.block.arm[self.trial.comparisons]
         return np.asarray(np.arange(2, len(arms) + 2) @ (arms == TAKER) + (arms[0] == CONTROL) - 1)
 
-    @cached_property
+    @cached
     def positions(self) -> Array:
         return np.flatnonzero(self._arm_by_row >= 0)
 
-    @cached_property
+    @cached
     def arm(self) -> Array:
         return self.take(self._arm_by_row)
 
     def within(self, arm: int) -> Array:
         return np.asarray(self.arm == arm, float)
 
-    @cached_property
+    @cached
     def weight(self) -> Array:
         """One over the chance of the row's own arm. With fixed shares, 1 will do."""
         if not self.block.has_role(PROBABILITY):

@@ -64,8 +64,7 @@ def measure_overlap() -> Steps[tuple[Overlap, list[Row]]]:
 
     def describe(everyone: Rows) -> dict[str, Any]:
         kept = everyone.kept
-        bins = np.searchsorted(EDGES[1:-1], everyone.propensity)
-        arms = np.array([kept.took, 1 - kept.took])
+        bins, arms = np.searchsorted(EDGES[1:-1], everyone.propensity), kept.arms
         return {
             "histogram": np.bincount(2 * bins + (everyone.took == 0), minlength=2 * len(EDGES) - 2),
             "kept": arms.sum(axis=1),
