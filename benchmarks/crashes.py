@@ -4,7 +4,8 @@
 
 Each child process opens the warehouse that the last one was killed in, reports what the marts
 show, and builds whichever of two specs they do not. It is killed, with its JVM, a moment after a
-chosen step starts. On a file system with under 2 GB free, one build has the disk filled instead.
+chosen step starts. Every other time it is killed alone, and a Spark that is kept warm must end by
+itself. On a file system with under 2 GB free, one build has the disk filled instead.
 """
 
 import json
@@ -47,22 +48,22 @@ FULL_DISK = "liftmart_predictions"
 SMALL_DISK_BYTES = 2_000_000_000
 # A step, and the longest wait after it starts, in seconds.
 KILL_POINTS = [
-    ("liftmart_default_checks", 2.0),
+    ("liftmart_default_checks", 0.8),
     ("liftmart_stg_transactions", 0.2),
-    ("liftmart_plan", 2.0),
-    ("liftmart_plan", 4.0),
-    ("liftmart_layouts", 1.5),
-    ("liftmart_snapshots", 1.0),
-    ("liftmart_unit_measures", 2.0),
-    ("liftmart_gate", 0.6),
-    ("liftmart_blocks", 4.0),
-    ("liftmart_fits", 2.0),
-    ("liftmart_predictions", 3.0),
-    ("liftmart_effects", 1.5),
-    ("liftmart_customer_effects", 1.5),
-    ("liftmart_ledger", 0.5),
+    ("liftmart_plan", 0.7),
+    ("liftmart_plan", 1.4),
+    ("liftmart_layouts", 1.0),
+    ("liftmart_snapshots", 0.7),
+    ("liftmart_unit_measures", 1.5),
+    ("liftmart_gate", 0.4),
+    ("liftmart_blocks", 0.7),
+    ("liftmart_fits", 0.5),
+    ("liftmart_predictions", 0.2),
+    ("liftmart_effects", 0.2),
+    ("liftmart_customer_effects", 0.2),
+    ("liftmart_ledger", 0.2),
     ("writing the ledger", 0.0),
-    ("writing the ledger", 0.2),
+    ("writing the ledger", 0.01),
     ("registering the ledger", 0.0),
     ("registering the ledger", 0.03),
     ("registering the ledger", 0.15),
@@ -117,7 +118,7 @@ def child(project: Path, mode: str) -> None:
     report()
 
 
-def attempt(project: Path, point: str | None, wait: float = 0.0) -> list[Any]:
+def attempt(project: Path, point: str | None, wait: float = 0.0, alone: bool = False) -> list[Any]:
     """The states that the child reported. Without a point it must run to the end, and succeed."""
     command = [sys.executable, "-m", "benchmarks.crashes", str(project), str(point)]
     process, states = subprocess.Popen(command, stdout=subprocess.PIPE, text=True), []
@@ -126,7 +127,8 @@ def attempt(project: Path, point: str | None, wait: float = 0.0) -> list[Any]:
             states.append(json.loads(line.removeprefix("STATE")))
         if point == line.strip():
             time.sleep(wait)
-            for victim in [process, *psutil.Process(process.pid).children(recursive=True)]:
+            others = [] if alone else psutil.Process(process.pid).children(recursive=True)
+            for victim in [process, *others]:
                 with suppress(ProcessLookupError):
                     os.kill(victim.pid, signal.SIGKILL)
             break
@@ -142,8 +144,8 @@ def main(project: Path) -> None:
     if shutil.disk_usage(project).free < SMALL_DISK_BYTES:
         points.insert([step for step, _ in points].index(FULL_DISK), ("full", 0.0))
     seen = []
-    for point, wait in points:
-        seen.append(attempt(project, point, draws.uniform(wait / 2, wait))[0])
+    for i, (point, wait) in enumerate(points):
+        seen.append(attempt(project, point, draws.uniform(wait / 2, wait), alone=i % 2 == 0)[0])
         print(f"interrupted at {point}; before that the marts showed {seen[-1]}", flush=True)
     last, finished = attempt(project, None)
     whole = {json.dumps(state) for state in (first, last, finished)}

@@ -1,10 +1,11 @@
-"""From a Parquet table to results, beside DoubleML and Spark MLlib.
+"""From a table to results, beside DoubleML, dml-rs and Spark MLlib.
 
     python -m benchmarks.speed --out build/speed
 
-Each measurement has a process of its own, and every core. Spark is started, and warmed by the
-same work on a small table, before the clock is. Finished measurements are kept in the folder, so
-an interrupted run carries on. Install OpenBLAS first, or MLlib is not at its best.
+Each measurement has a process of its own, and every core. Spark is started before the clock is,
+and a table for work in process is read before it. The first call includes its imports. Finished
+measurements are kept in the folder, so an interrupted run carries on. Install dml-rs first, and
+OpenBLAS, or MLlib is not at its best.
 """
 
 import argparse
@@ -45,35 +46,38 @@ class Work(NamedTuple):
     actions: int = 1
     learners: str = "linear"
     heterogeneity: str = "none"
-    on_cluster: bool = False
+    where: str = (
+        "process"  # or a session: "liftmart's", "own", which has Spark's defaults, "cluster"
+    )
 
 
+OURS = "liftmart's"
 WORK = [
     Work("DoubleML", TALL, 50),
-    Work("MLlib", TALL, 50),
-    Work("MLlib", TALL, heterogeneity="pca_kmeans"),
-    Work("MLlib", WIDE, heterogeneity="pca_kmeans"),
+    Work("dml-rs", TALL),
+    *(
+        Work("liftmart", TALL, n, where=where)
+        for where in ("process", "own", OURS)
+        for n in (1, 50)
+    ),
+    Work("MLlib", TALL, 50, where=OURS),
+    Work("MLlib", TALL, heterogeneity="pca_kmeans", where=OURS),
+    Work("MLlib", WIDE, heterogeneity="pca_kmeans", where=OURS),
     Work("DoubleML", TALL, 10, "auto"),
     Work("DoubleML", COUNTS, 20),
-    Work("liftmart", TALL),
-    Work("liftmart", TALL, 50),
-    Work("liftmart", TALL, heterogeneity="pca_kmeans"),
-    Work("liftmart", WIDE, heterogeneity="pca_kmeans"),
-    Work("liftmart", TALL, 1, "auto"),
-    Work("liftmart", TALL, 10, "auto"),
-    Work("liftmart", WIDE),
-    Work("liftmart", WIDE, 200),
-    Work("liftmart", COUNTS),
-    Work("liftmart", COUNTS, 20),
-    Work("liftmart", Shape(1_000_000, 200, 1), on_cluster=True),
-    Work("liftmart", Shape(10_000_000, 200, 1), on_cluster=True),
+    Work("liftmart", TALL, heterogeneity="pca_kmeans", where=OURS),
+    Work("liftmart", WIDE, heterogeneity="pca_kmeans", where=OURS),
+    *(Work("liftmart", TALL, n, "auto", where=OURS) for n in (1, 10)),
+    *(Work("liftmart", WIDE, n, where=OURS) for n in (1, 200)),
+    *(Work("liftmart", COUNTS, n, where=where) for where in ("process", OURS) for n in (1, 20)),
+    *(Work("liftmart", Shape(n, 200, 1), where="cluster") for n in (1_000_000, 10_000_000)),
 ]
 
 # Each tool yields its estimates as it finishes them.
 Estimates = Iterator[list[float]]
 
 
-def _liftmart(work: Work, table: Path, spark: SparkSession) -> Estimates:
+def _liftmart(work: Work, table: Any) -> Estimates:
     stages = [{"stage": "heterogeneity", "method": work.heterogeneity}]
     spec = {
         "analysis_name": "speed",
@@ -84,33 +88,35 @@ def _liftmart(work: Work, table: Path, spark: SparkSession) -> Estimates:
         "model_stages": stages + (LINEAR if work.learners == "linear" else []),
         "cross_fitting": {"repeats": 1},
     }
-    result = liftmart.estimate(spark.read.parquet(str(table)), spec)
+    result = liftmart.estimate(table, spec)
+    if work.where == "process":
+        yield list(result.att["estimate"])
+        return
     if work.heterogeneity != "none":
         result.htt.selectExpr("avg(effect)").first()
     yield [row["estimate"] for row in result.att.collect()]
 
 
-def _mllib(work: Work, table: Path, spark: SparkSession) -> Estimates:
+def _mllib(work: Work, table: Any) -> Estimates:
     from benchmarks.mllib import Pipeline
 
     actions = min(work.actions, PEER_ACTIONS)
-    pipeline = Pipeline(spark.read.parquet(str(table)), actions)
+    pipeline = Pipeline(table, actions)
     for action in range(actions):
         residuals = pipeline.residuals(action)
         if work.heterogeneity != "none":
             pipeline.customer_effects(residuals)
         yield [pipeline.att(residuals)]
-    spark.catalog.clearCache()
+    table.sparkSession.catalog.clearCache()
 
 
-def _doubleml(work: Work, table: Path, _: None) -> Estimates:
+def _doubleml(work: Work, rows: pd.DataFrame) -> Estimates:
     from lightgbm import LGBMClassifier, LGBMRegressor
     from sklearn.linear_model import LogisticRegression, Ridge
     from sklearn.preprocessing import scale
 
     from benchmarks.peers import doubleml_att
 
-    rows = pd.read_parquet(table)
     x = scale(rows.filter(regex="^x").to_numpy())
     learners: tuple[Any, Any] = (Ridge(), LogisticRegression())
     if work.learners == "auto":
@@ -119,10 +125,20 @@ def _doubleml(work: Work, table: Path, _: None) -> Estimates:
         yield [doubleml_att(x, rows[f"d{action}"].to_numpy(), rows["y"].to_numpy(), learners)[0]]
 
 
-TOOLS: dict[str, Callable[[Work, Path, Any], Estimates]] = {
+def _dml_rs(work: Work, rows: pd.DataFrame) -> Estimates:
+    import dml_rs
+
+    x, y = rows.filter(regex="^x").to_numpy(), rows["y"].to_numpy()
+    for action in range(min(work.actions, PEER_ACTIONS)):
+        model = dml_rs.IRM(dml_rs.Ols(), dml_rs.LogisticRegression(), "ATTE", 0.001, n_folds=3)
+        yield list(model.fit(x, y, rows[f"d{action}"].to_numpy(float)).summary["coef"])
+
+
+TOOLS: dict[str, Callable[[Work, Any], Estimates]] = {
     "liftmart": _liftmart,
     "MLlib": _mllib,
     "DoubleML": _doubleml,
+    "dml-rs": _dml_rs,
 }
 
 
@@ -131,26 +147,43 @@ def _driver_jvm_megabytes() -> float:
     return sum(jvm.memory_info().rss for jvm in jvms) / 1e6
 
 
-def measure(work: Work, out: Path) -> dict[str, Any]:
-    table, tool, spark = work.shape.table(out), TOOLS[work.tool], None
-    if work.tool != "DoubleML":
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the JVM: one thread for each task
-        os.environ.update(SPARK_HOME=pyspark.__path__[0], SPARK_SCALA_VERSION="2.13")
-        cluster = SMALL_EXECUTORS | {"spark.liftmart.scratch": f"file:{out}/scratch"}
-        local = {"spark.driver.memory": "2g"} if work.tool == "liftmart" else {}
-        spark = open_session(out, cluster if work.on_cluster else local, print)
-        small = Shape(40_000, 200, 1).table(out)
-        list(tool(work._replace(actions=1), small, spark))
+def _session(work: Work, out: Path) -> SparkSession:
+    if work.where == "own":
+        return SparkSession.builder.config("spark.ui.enabled", "false").getOrCreate()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the JVM: one thread for each task
+    os.environ.update(
+        SPARK_HOME=pyspark.__path__[0], SPARK_SCALA_VERSION="2.13", LIFTMART_WARM_MINUTES="0"
+    )
+    cluster = SMALL_EXECUTORS | {"spark.liftmart.scratch": f"file:{out}/scratch"}
+    local = {"spark.driver.memory": "2g"} if work.tool == "liftmart" else {}
+    return open_session(out, cluster if work.where == "cluster" else local, print)
+
+
+def _call(work: Work, table: Callable[[], Any]) -> tuple[float, float, float]:
+    """The seconds for one action and for all, and the mean error."""
     started, elapsed, estimates = time.perf_counter(), [], []
-    for found in tool(work, table, spark):
+    for found in TOOLS[work.tool](work, table()):
         elapsed.append(time.perf_counter() - started)
         estimates += found
     further = np.diff(elapsed).mean() * (work.actions - len(elapsed)) if len(elapsed) > 1 else 0
+    return elapsed[0], elapsed[-1] + further, np.abs(np.array(estimates) - EFFECT).mean()
+
+
+def measure(work: Work, out: Path) -> dict[str, Any]:
+    path, started = work.shape.table(out), time.perf_counter()
+    source = pd.read_parquet(path) if work.where == "process" else _session(work, out)
+    before = time.perf_counter() - started
+
+    def table() -> Any:
+        return source if work.where == "process" else source.read.parquet(str(path))
+
+    one_action, first, error = _call(work, table)
     return {
-        "seconds": elapsed[-1] + further,
-        "error": np.abs(np.array(estimates) - EFFECT).mean(),
-        "first_seconds": elapsed[0],
-        "first_error": abs(estimates[0] - EFFECT),
+        "before_the_clock": before,
+        "first_call": first,
+        "its_first_action": one_action,
+        "later_call": _call(work, table)[1] if work.tool == "liftmart" else None,
+        "error": error,
         "python_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,
         "jvm_mb": _driver_jvm_megabytes(),
     }

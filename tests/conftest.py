@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import os
+import random
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +18,29 @@ from liftmart.catalog.schema import Catalog
 from liftmart.cli.main import app
 from liftmart.cli.scaffold import scaffold
 from liftmart.session.opening import open_session
+from tests.restoring import restored
 
 os.environ["LIFTMART_WARM_MINUTES"] = "0"
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--order", default="0", help="The seed that shuffles each file's tests.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """No test may rely on another."""
+    files = {path: i for i, path in enumerate(dict.fromkeys(item.path for item in items))}
+    random.Random(config.getoption("order")).shuffle(items)
+    items.sort(key=lambda item: files[item.path])
+
+
+@pytest.fixture
+def changing(project, tmp_path):
+    """The module's project, for a test that changes it."""
+    with restored(project, tmp_path):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -49,6 +69,7 @@ class Build:
 class Project:
     folder: Path
     catalog: Catalog
+    first_build: Build | None = None
 
     def write(self, name, content):
         path = self.folder / name

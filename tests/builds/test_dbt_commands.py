@@ -126,3 +126,15 @@ def test_thousands_of_costs_fit_in_the_metastore(project):
     project.write("seeds/liftmart_action_costs.csv", f"action,fixed_cost\n{rows}")
     assert project.dbt("run", "--select", "liftmart_stg_action_costs").success
     assert project.rows("select sum(fixed_cost) from liftmart_stg_action_costs") == [(1_999_000,)]
+
+
+def test_the_saved_parse_is_dropped_when_a_spec_names_another_model(project):
+    def parents():
+        assert project.dbt("parse").success
+        nodes = json.loads((project.folder / "target/manifest.json").read_text())["nodes"]
+        return nodes["model.liftmart.liftmart_inputs"]["depends_on"]["nodes"]
+
+    project.write("models/buyers.sql", "select 1 as n")
+    assert "model.effects.buyers" not in parents()
+    project.write("specs/club.json", SPEC | {"table": "buyers"})
+    assert "model.effects.buyers" in parents()

@@ -1,4 +1,4 @@
-"""Event specs on the simulated retailer. The tests share one project and run in order."""
+"""Event specs on the simulated retailer."""
 
 import re
 import shutil
@@ -10,8 +10,10 @@ from pyspark.sql import functions as F
 
 from examples.simulated_retailer.run import COMPARISON
 from examples.simulated_retailer.simulate import Retailer, spec
+from liftmart.catalog.run_table import run_tables
 from liftmart.report.marts import read_marts
 from liftmart.report.render import render
+from liftmart.warehouse.upkeep import CUSTOMER_TABLES
 
 INTEGRATION = Path(__file__).parents[1] / "integration"
 CATEGORY = "it's 100% `茶` {a}/b <img src=x onerror=alert(1)>"
@@ -170,7 +172,13 @@ def test_every_mart_has_rows_and_no_column_is_always_null(project):
         for path in (project.folder / "dbt_packages").glob("*/models/marts/*/*.sql")
     ]
     empty = set()
-    for mart in set(marts) - {"customer_scores", "trimmed_customers", "run_changes"}:
+    of_experiments = {"arm_means", "arm_contrasts", "experiment_checks"}
+    for mart in set(marts) - {
+        "customer_scores",
+        "trimmed_customers",
+        "run_changes",
+        *of_experiments,
+    }:
         frame = project.catalog.read(mart)
         counts = frame.select([F.count(name) for name in frame.columns]).collect()[0]
         empty |= {
@@ -189,6 +197,13 @@ def test_every_mart_has_rows_and_no_column_is_always_null(project):
         "attribute_metrics.status_reason",
         "attribute_thresholds.status_reason",
     }
+
+
+def test_pruning_knows_every_table_that_has_rows_about_customers(project):
+    catalog = project.catalog
+    columns = {table.name: catalog.read(table.name).columns for table in run_tables(catalog)}
+    personal = {name for name in columns if {"customer_id", "block"} & set(columns[name])}
+    assert personal == set(CUSTOMER_TABLES)
 
 
 def test_return_on_cost_is_the_same_from_profit_and_from_spend_and_absent_for_orders(project):
@@ -275,7 +290,7 @@ def test_dbt_unit_tests_pin_the_window_edges(project):
     assert build.success and len(build.statuses) == 9
 
 
-def test_nothing_after_as_of_changes_a_feature_and_the_seeds_steer_what_blocks(project):
+def test_nothing_after_as_of_changes_a_feature_and_the_seeds_steer_what_blocks(project, changing):
     def features(run):
         query = (
             "select customer_id, array_sort(map_entries(features)), attributes from"

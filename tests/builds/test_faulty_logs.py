@@ -1,4 +1,4 @@
-"""Raw tables whose faults would give a wrong number. The tests run in order, in one project."""
+"""Raw tables whose faults would give a wrong number."""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -70,7 +70,7 @@ def test_only_what_was_known_at_as_of_is_a_feature(project):
     assert json.loads(layout)["unused"] == ["attribute:member_since"]
 
 
-def test_a_stopped_feed_is_late_though_it_makes_no_new_run(project, monkeypatch):
+def test_a_stopped_feed_is_late_though_it_makes_no_new_run(project, changing, monkeypatch):
     class Later(datetime):
         @classmethod
         def now(cls, tz):
@@ -85,7 +85,7 @@ def test_a_stopped_feed_is_late_though_it_makes_no_new_run(project, monkeypatch)
     assert "Warning: recent_partitions" in build.output and not build.success
 
 
-def test_missing_days_and_foreign_ids_block_and_the_last_run_stays(project):
+def test_missing_days_and_foreign_ids_block_and_the_last_run_stays(project, changing):
     before = project.rows("select * from att order by outcome")
     catalog = project.catalog
     catalog.replace("events", catalog.spark.sql(EVENTS.replace("id as", "id + 1000 as")))
@@ -101,7 +101,7 @@ def test_missing_days_and_foreign_ids_block_and_the_last_run_stays(project):
     assert project.rows(f"{query} where check_name = 'transaction_gap'") == [(18,)]
 
 
-def test_an_unreadable_valid_from_is_refused(project):
+def test_an_unreadable_valid_from_is_refused(project, changing):
     unreadable = f"select *, 20000101 as valid_from from ({CUSTOMERS})"
     project.catalog.replace("customers", project.catalog.spark.sql(unreadable))
     assert project.dbt("run", "--select", "liftmart_plan").success

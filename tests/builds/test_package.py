@@ -47,7 +47,7 @@ def test_pip_installs_everything_that_init_and_the_report_need(repository, tmp_p
     assert (tmp_path / "site/dbt/include/sparkpy/macros/materializations.sql").exists()
     assert (tmp_path / "site/liftmart/report/templates/report.css").exists()
     script = (
-        "import pathlib, liftmart.cli.scaffold as s, liftmart.catalog.fingerprints as f;"
+        "import pathlib, liftmart.cli.scaffold as s, liftmart.release as f;"
         "assert 'site' in s.package_folder().parts; s.scaffold(pathlib.Path('new'));"
         f"assert f.is_this_package(pathlib.Path({str(repository)!r}));"
         "assert f.is_this_package(pathlib.Path('new/dbt_packages/liftmart'))"
@@ -73,18 +73,21 @@ def project(new_project, repository):
     run(Path(sys.executable).with_name("dbt"), "deps", cwd=project.folder)
     for name, table in tables().items():
         project.catalog.replace(name, project.catalog.spark.createDataFrame(table))
+    project.checked = project.liftmart("check")
+    project.check_fitted = project.catalog.spark.catalog.tableExists("shop_effects.liftmart_fits")
+    project.first_build = project.dbt("build")
     return project
 
 
 def test_check_counts_each_arm_before_any_fit(project):
     arms = tables()["assignments"]["arm"].value_counts()
-    lines = [line.split() for line in project.liftmart("check").splitlines()]
+    lines = [line.split() for line in project.checked.splitlines()]
     assert ["v2", "all", str(arms["v2"]), str(arms["v1"])] in lines
-    assert not project.catalog.spark.catalog.tableExists("shop_effects.liftmart_fits")
+    assert not project.check_fitted
 
 
 def test_the_users_model_is_built_first_and_their_others_are_left_alone(project):
-    build = project.dbt("build")
+    build = project.first_build
     assert build.success and build.statuses["liftmart_action_costs"] == "success"
     assert build.messages["liftmart_blocks"] == "0 built"
     nodes = manifest(project)["nodes"]
@@ -115,7 +118,7 @@ def test_each_version_is_valued_against_its_cost(project):
         assert row["return_on_cost_ci_low"] < truth < row["return_on_cost_ci_high"]
 
 
-def test_revenue_alone_gives_no_return_and_a_bad_margin_is_refused(project):
+def test_revenue_alone_gives_no_return_and_a_bad_margin_is_refused(project, changing):
     check = "liftmart_every_cost_row_names_a_result"
     select = ("build", "--select", "liftmart_stg_action_costs", check)
     project.write(
@@ -134,12 +137,13 @@ def test_every_mart_is_public_versioned_and_described(project):
     marts = [node for node in manifest(project)["nodes"].values() if node.get("access") == "public"]
     assert len(marts) == len(list(ROOT.glob("models/marts/*/*.sql")))
     for mart in marts:
-        columns = project.catalog.spark.table(f"shop_effects.{mart['alias']}").columns
+        columns = dict(project.catalog.spark.table(f"shop_effects.{mart['alias']}").dtypes)
+        assert columns == {name: one["data_type"] for name, one in mart["columns"].items()}
         assert mart["version"] == 1 and mart["description"]
         assert all(mart["columns"][name]["description"] for name in columns)
 
 
-def test_the_package_is_off_under_another_adapter(project):
+def test_the_package_is_off_under_another_adapter(project, changing):
     profiles = yaml.safe_load((project.folder / "profiles.yml").read_text())
     other = {"type": "spark", "method": "session", "host": "localhost", "schema": "shop"}
     profiles["liftmart"]["outputs"]["other"] = other
@@ -149,7 +153,7 @@ def test_the_package_is_off_under_another_adapter(project):
     assert listed.split() == ["model_experiment", "runs", "scores_on_the_first_day"]
 
 
-def test_a_dbt_package_of_another_version_is_named(project):
+def test_a_dbt_package_of_another_version_is_named(project, changing):
     file = project.folder / "dbt_packages/liftmart/dbt_project.yml"
     file.write_text(file.read_text().replace(f"version: {liftmart.__version__}", "version: 0.0.9"))
     build = project.dbt("run", "--select", "liftmart_inputs", "runs")

@@ -71,7 +71,7 @@ def serving(project, **variables):
             assert server.wait(60) == 0 and not psutil.wait_procs(processes, 60)[1]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
     scaffold(folder)
@@ -93,7 +93,7 @@ def test_an_open_connection_sees_each_of_three_builds_whole(project):
         marts = ("+liftmart_att", "+liftmart_htt", "liftmart_runs")
         command(project, "dbt", "build", "--indirect-selection", "empty", "--select", *marts)
 
-    with serving(project) as (_, jdbc, url):
+    with serving(project) as (server, jdbc, url):
         command(project, "liftmart", "load", "members", "members.csv")
         build(0)
         seen, done = [], threading.Event()
@@ -130,6 +130,7 @@ def test_an_open_connection_sees_each_of_three_builds_whole(project):
         answer = command(project, "beeline", *login, "--outputformat=csv2", "-e", query)
         assert f"{published[-1]},2024-03-01 00:30:00" in answer
         assert "already running" in command(project, "liftmart", "serve", succeeds=False)
+        assert command(project, "liftmart", "stop") == "Stopped.\n" and server.wait(5) == 0
 
 
 @pytest.mark.slow

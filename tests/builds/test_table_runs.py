@@ -1,4 +1,4 @@
-"""The life of table specs through dbt. The tests share one project and run in order."""
+"""The life of table specs through dbt."""
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,24 @@ def project(new_project):
     table[2000:].to_csv(project.folder / "rest.csv", index=False)
     project.liftmart("load", "members", project.folder / "first.csv")
     project.liftmart("load", "members", project.folder / "rest.csv", "--append")
+    project.write(
+        "models/doubled.sql", "select * from tables.members union all select * from tables.members"
+    )
+    unfit = {"stage": "outcome_model", "algorithm": "sklearn.linear_model.GammaRegressor"}
+    for name, spec in {
+        "good": GOOD,
+        "doubled": BASE | {"analysis_name": "doubled", "table": "doubled"},
+        "typo": BASE | {"analysis_name": "typo", "features": ["pats"]},
+        "unfit": BASE | {"analysis_name": "unfit", "model_stages": [unfit]},
+    }.items():
+        project.write(f"specs/{name}.json", spec)
+    project.first_build = project.dbt("run")
     return project
+
+
+def remove_unsound_specs(project):
+    for name in ("doubled", "typo", "unfit"):
+        (project.folder / "specs" / f"{name}.json").unlink()
 
 
 def runs(project):
@@ -65,15 +82,7 @@ def test_a_file_is_not_appended_twice_by_way_of_a_folder(project):
 
 
 def test_unsound_analyses_hold_back_no_other_under_dbt_run(project):
-    project.write(
-        "models/doubled.sql", "select * from tables.members union all select * from tables.members"
-    )
-    project.write("specs/good.json", GOOD)
-    project.write("specs/doubled.json", BASE | {"analysis_name": "doubled", "table": "doubled"})
-    project.write("specs/typo.json", BASE | {"analysis_name": "typo", "features": ["pats"]})
-    unfit = {"stage": "outcome_model", "algorithm": "sklearn.linear_model.GammaRegressor"}
-    project.write("specs/unfit.json", BASE | {"analysis_name": "unfit", "model_stages": [unfit]})
-    build = project.dbt("run")
+    build = project.first_build
     assert [name for name, status in build.statuses.items() if status != "success"] == [
         "liftmart_verdict"
     ]
@@ -112,9 +121,8 @@ def test_the_marts_hold_the_effects_under_the_users_own_names(project):
     ]
 
 
-def test_building_again_adds_no_run_and_fits_nothing(project):
-    for name in ("doubled", "typo", "unfit"):
-        (project.folder / "specs" / f"{name}.json").unlink()
+def test_building_again_adds_no_run_and_fits_nothing(project, changing):
+    remove_unsound_specs(project)
     assert project.rows("select count_if(is_unresolved) from runs") == [(3,)]
     before = (
         project.rows("select * except (is_unresolved) from runs order by run_id"),
@@ -149,7 +157,10 @@ def test_a_stored_run_is_reproduced_exported_and_scored(project):
     )
 
 
-def test_history_grows_and_an_earlier_spec_is_published_again_without_a_fit(project):
+def test_history_grows_an_earlier_spec_returns_without_a_fit_and_can_be_withdrawn(
+    project, changing
+):
+    remove_unsound_specs(project)
     first = runs(project)[NAME]["run_id"]
     project.write("specs/good.json", GOOD | {"trimming": {"alpha": 0.3}})
     assert project.dbt("run", "--select", "+liftmart_ledger").success
@@ -171,8 +182,6 @@ def test_history_grows_and_an_earlier_spec_is_published_again_without_a_fit(proj
     assert project.rows("select run_id from att") == [(first,)]
     assert project.rows("select count(distinct run_id) from htt_history") == [(2,)]
 
-
-def test_withdrawing_shows_the_run_before_and_pruning_keeps_the_averages(project):
     ((bad,),) = project.rows("select run_id from att")
     project.liftmart("withdraw", bad, "--reason", "wrong extract")
     assert project.rows("select status, status_reason from runs where run_id = '" + bad + "'") == [

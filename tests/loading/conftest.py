@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from liftmart.catalog.fingerprints import LOADED_FILE
-from liftmart.cli import project
+from liftmart.cli import profile, project
 from liftmart.cli.main import app
 from liftmart.loading import load as loading
 from liftmart.loading.appending import LoadedTable
@@ -52,7 +52,7 @@ class Loader:
 def load(tmp_path, monkeypatch):
     loader = Loader(tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(project, "find_project", lambda _: Path(tmp_path))
+    monkeypatch.setattr(profile, "find_project", lambda _: Path(tmp_path))
     monkeypatch.setattr(project, "open_catalog", lambda *_: None)
     monkeypatch.setattr(loading, "load", loader.store)
     return loader

@@ -14,7 +14,7 @@ from liftmart.arrays import Array
 from liftmart.attributes.fitting import Labelled
 from liftmart.attributes.models import AttributeModel
 from liftmart.attributes.thresholds import UNLABELLED, assign, can_be_labelled
-from liftmart.engines.spark.frames import local_frame
+from liftmart.engines.spark.frames import as_frame, local_frame
 from liftmart.engines.spark.table import SparkTable
 from liftmart.errors import SpecError, nearest
 from liftmart.limits import MAX_LABEL_VALUES
@@ -114,7 +114,7 @@ class Vectors:
                     f"{key}: each value needs {MIN_EXAMPLES} customers who are known before as_of,"
                     f" and there are {counts}. Mend the rare values, group them, or make them null."
                 )
-        chosen = spark.createDataFrame(drawn.append_column("y", pa.array(y)))
+        chosen = as_frame(spark, drawn.append_column("y", pa.array(y)))
         rows = self._joined(chosen, found).toArrow().sort_by("key").combine_chunks().to_batches()[0]
         return Labelled(*_tokens(rows), rows["y"].to_numpy())
 

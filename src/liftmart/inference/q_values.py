@@ -6,6 +6,8 @@ import numpy as np
 
 from liftmart.findings import Finding
 
+TESTS = ("estimates", "arm_contrasts")
+
 
 def add_q_values(findings: list[Finding]) -> None:
     """Benjamini-Hochberg over the actions, for each kind of finding, outcome and method.
@@ -14,7 +16,7 @@ def add_q_values(findings: list[Finding]) -> None:
     """
     families = defaultdict(list)
     for finding in findings:
-        if "method" in finding.values and {"p_value", "estimate"} <= finding.values.keys():
+        if finding.kind in TESTS and "p_value" in finding.values:
             families[finding.kind, finding.outcome, finding.values["method"]].append(finding.values)
     for rows in families.values():
         rows.sort(key=lambda row: -row["p_value"])

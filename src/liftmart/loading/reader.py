@@ -30,7 +30,7 @@ PATH = "liftmart file path"
 
 def connect(path: str = ":memory:") -> DuckDBPyConnection:
     database = duckdb.connect(path, config={"autoinstall_known_extensions": False})
-    database.execute("set timezone = 'UTC'; set enable_progress_bar = false")
+    database.execute("set timezone = 'UTC'; pragma disable_progress_bar")
     return database
 
 

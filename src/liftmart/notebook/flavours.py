@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -47,10 +48,13 @@ def flavour_of(frame: Any, named: set[str]) -> Flavour:
     """`named` are the columns that the spec names."""
     if _is_a(frame, "pyspark.sql", "DataFrame"):
         from liftmart.engines.spark.engine import SparkEngine
+        from liftmart.engines.spark.frames import as_frame
         from liftmart.engines.spark.table import SparkTable
 
         spark = frame.sparkSession
-        return Flavour(SparkTable(frame), SparkEngine.for_a_program(spark), spark.createDataFrame)
+        return Flavour(
+            SparkTable(frame), SparkEngine.for_a_program(spark), partial(as_frame, spark)
+        )
     convert: Callable[[pa.Table], Any]
     if _is_a(frame, "pandas", "DataFrame"):
         rows, convert = _from_pandas(frame, named), pa.Table.to_pandas

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyspark.sql.types import StructType
 
 from liftmart.catalog.run_table import RunTable
-from liftmart.catalog.schema import Catalog
+from liftmart.catalog.schema import Catalog, declared
 from liftmart.engines.spark.frames import (
     Dataset,
     Output,
@@ -140,7 +140,7 @@ def _check_columns(step: Step, rows: Output) -> None:
         found = StructType([field for field in schema_of(rows) if field.name != "run_id"])
         if found.simpleString() != struct(step.columns).simpleString():
             raise LiftmartError(
-                f"Its columns are not those that its YAML says it stores: {found.toDDL()}"
+                f"Its columns are not those that its YAML says it stores: {declared(found.fields)}"
             )
 
 

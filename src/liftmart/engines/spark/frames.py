@@ -38,7 +38,10 @@ def local_rows(rows: Iterable[tuple[Any, ...]], schema: str) -> pa.Table:
 
 
 def as_frame(spark: SparkSession, rows: Output) -> DataFrame:
-    return spark.createDataFrame(rows).coalesce(1) if isinstance(rows, pa.Table) else rows
+    if not isinstance(rows, pa.Table):
+        return rows
+    # Spark silently drops whatever follows an empty chunk.
+    return spark.createDataFrame(rows.combine_chunks()).coalesce(1)
 
 
 def local_frame(spark: SparkSession, rows: Iterable[tuple[Any, ...]], schema: str) -> DataFrame:

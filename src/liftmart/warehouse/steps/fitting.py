@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import cast
 
+import pyarrow as pa
 from pyspark.sql import SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
 
 from liftmart.catalog.schema import Catalog
 from liftmart.engines.spark.blocks import PREDICTIONS_SCHEMA, SparkBlocks
 from liftmart.engines.spark.engine import SparkEngine
-from liftmart.engines.spark.frames import Dataset, Output
+from liftmart.engines.spark.frames import Dataset, Output, arrow_schema
 from liftmart.heterogeneity import customer_rows
 from liftmart.learning.models import Fits
 from liftmart.pipeline import Analysis, Pipeline
@@ -48,7 +48,9 @@ class Packed:
     def _spark(self) -> SparkSession:
         return self.plan.spark
 
-    def _each(self, schema: str, step: Callable[[Period], Output], placebo: bool = True) -> Output:
+    def _each(
+        self, schema: pa.Schema, step: Callable[[Period], Output], placebo: bool = True
+    ) -> Output:
         def build(period: str, layout: Layout) -> Output:
             run_id = read_runs(self.plan)[0]["run_id"]
             engine = SparkEngine(
@@ -61,7 +63,7 @@ class Packed:
 
     def fits(self) -> Output:
         return self._each(
-            stored.FITS_SCHEMA, lambda period: stored.fits_rows(period.pipeline.fit())
+            arrow_schema(stored.FITS_SCHEMA), lambda period: stored.fits_rows(period.pipeline.fit())
         )
 
     def predictions(self, fits: Dataset) -> Output:
@@ -72,20 +74,20 @@ class Packed:
                 blocks.predictions.arrow() if blocks.predictions.read else blocks.predictions.frame
             )
 
-        return self._each(PREDICTIONS_SCHEMA, step)
+        return self._each(arrow_schema(PREDICTIONS_SCHEMA), step)
 
     def effects(self, fits: Dataset, predictions: Dataset) -> Output:
         def step(period: Period) -> Output:
             summary = period.pipeline.estimate(period.fits(fits), period.predicted(predictions))
             return stored.summary_rows(summary)
 
-        return self._each(stored.FINDINGS_SCHEMA, step)
+        return self._each(arrow_schema(stored.FINDINGS_SCHEMA), step)
 
     def model_reviews(self, fits: Dataset) -> Output:
         def step(period: Period) -> Output:
             return stored.findings_rows(period.pipeline.review(period.fits(fits)))
 
-        return self._each(stored.FINDINGS_SCHEMA, step, placebo=False)
+        return self._each(arrow_schema(stored.FINDINGS_SCHEMA), step, placebo=False)
 
     def customer_effects(self, fits: Dataset, predictions: Dataset, effects: Dataset) -> Output:
         def step(period: Period) -> Output:
@@ -94,4 +96,4 @@ class Packed:
             everyone = period.pipeline.study.keys.score_all_customers
             return period.pipeline.customer_effects(analysis, everyone)
 
-        return self._each(from_arrow_schema(customer_rows.SCHEMA).toDDL(), step, placebo=False)
+        return self._each(customer_rows.SCHEMA, step, placebo=False)

@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 
 from liftmart import pipeline
 from liftmart.catalog.schema import Catalog
-from liftmart.engines.spark.frames import Dataset, Output, as_frame, local_rows
+from liftmart.engines.spark.frames import Dataset, Output, arrow_schema, as_frame, local_rows
 from liftmart.engines.spark.pack import BLOCKS_SCHEMA, pack
 from liftmart.engines.spark.table import SparkTable
 from liftmart.limits import MAX_ACTIONS
@@ -191,7 +191,7 @@ def read_layouts(rows: Dataset) -> dict[str, Layout]:
 
 def each_period(
     layouts_model: Dataset,
-    schema: str,
+    schema: pa.Schema,
     build: Callable[[str, Layout], Output],
     placebo: bool = True,
 ) -> Output:
@@ -201,7 +201,7 @@ def each_period(
         if placebo or period == "main"
     }
     if not any(isinstance(rows, DataFrame) for rows in built.values()):
-        empty = local_rows([], f"period string, {schema}")
+        empty = schema.insert(0, pa.field("period", pa.string())).empty_table()
         tables = (
             rows.add_column(0, "period", pa.repeat(period, len(rows)))
             for period, rows in built.items()
@@ -223,12 +223,14 @@ def snapshots(units: Units, layouts_model: Dataset) -> Output:
     for run in read_runs(units.plan.where(kind="attribute")):
         sample = sampled_chances(units.catalog, run["run_id"], SNAPSHOT_ROWS)
         return sample.selectExpr("'main' as period", "*")
-    return each_period(layouts_model, SNAPSHOT_SCHEMA, build, placebo=False)
+    return each_period(layouts_model, arrow_schema(SNAPSHOT_SCHEMA), build, placebo=False)
 
 
 def blocks(units: Units, layouts_model: Dataset, gate: Dataset) -> Output | None:
     if any(row["is_blocked"] for row in gate.records()):
         return None
     return each_period(
-        layouts_model, BLOCKS_SCHEMA, lambda period, layout: pack(units.table(period), layout)
+        layouts_model,
+        arrow_schema(BLOCKS_SCHEMA),
+        lambda period, layout: pack(units.table(period), layout),
     )

@@ -11,9 +11,12 @@
 {%- set partition_by = config.get('partition_by') or [] -%}
 {{ compiled_code }}
 
+import pyarrow
 import pyspark.sql
 
 frame = model(dbtObj(spark.table), spark)
+if isinstance(frame, pyarrow.Table):  # Spark drops whatever follows an Arrow table's empty chunk
+    frame = frame.combine_chunks()
 if not isinstance(frame, pyspark.sql.DataFrame):
     frame = frame.to_spark() if hasattr(frame, "to_spark") else spark.createDataFrame(frame)
 frame.write.saveAsTable(
