@@ -29,7 +29,7 @@ select
             then concat_ws(
                 ' ',
                 concat(array_join(warnings, ', '), '.'),
-                slice(left_out, 1, 10),
+                nullif(array_join(slice(left_out, 1, 10), ' '), ''),
                 'See quality_checks.'
             )
     end as reason

@@ -125,7 +125,10 @@ def test_every_mart_has_the_same_rows_and_one_for_each_key(project, results):
         for one, other in zip(
             *(t.where(t.notna(), None).to_dict("records") for t in both), strict=True
         ):
-            assert one == pytest.approx(other, rel=1e-6), mart
+            close = {
+                k: pytest.approx(v, rel=1e-6) for k, v in other.items() if isinstance(v, float)
+            }
+            assert one == other | close, mart
         compared += 1
     assert compared >= 28
 

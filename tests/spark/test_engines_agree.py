@@ -76,7 +76,7 @@ def test_layouts_and_blocks_are_the_same(spark, rows, keys):
     spec = parse_spec(shared | {"missing_values": {"y": [-999], "tier": ["plain"]}} | keys, "spec")
     here, there = LocalTable(rows), SparkTable(spark.createDataFrame(rows))
     layout = pipeline.plan(here, spec)
-    assert layout == pipeline.plan(there, spec)
+    assert layout.model_dump() == pipeline.plan(there, spec).model_dump()
     theirs = SparkEngine.for_a_program(spark).pack(there, layout).one_by_one()
     for one, other in zip(LocalEngine().pack(here, layout).blocks, theirs, strict=True):
         assert one.arrays.keys() == set(other.arrays)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,7 +31,9 @@ PATH = "liftmart file path"
 
 def connect(path: str = ":memory:") -> DuckDBPyConnection:
     database = duckdb.connect(path, config={"autoinstall_known_extensions": False})
-    database.execute("set timezone = 'UTC'; pragma disable_progress_bar")
+    database.execute("set timezone = 'UTC'")
+    with suppress(duckdb.InvalidInputException):  # in a notebook that can't show one anyway
+        database.execute("set enable_progress_bar = false")
     return database
 
 

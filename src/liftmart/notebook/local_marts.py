@@ -74,7 +74,7 @@ class LocalMarts:
     def __init__(self, run_id: str, sources: Mapping[str, Callable[[], pa.Table]]) -> None:
         self._run_id, self._sources = literal(run_id), sources
         self._database = duckdb.connect(config={"threads": 1, "enable_external_access": False})
-        self._database.execute("set timezone = 'UTC'; pragma disable_progress_bar")
+        self._database.execute("set timezone = 'UTC'")
         self._made: dict[str, bool] = {}
         self._lock = threading.RLock()
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,17 +52,17 @@ class Result:
         self._constants: dict[str, Any] = {"run_id": run_id, "analysis_name": spec.analysis_name}
         self._constants |= {"is_current": True, "is_withdrawn": False}
         scores, findings = sampled_scores(flavour.table, pipeline.layout), analysis.summary.findings
-        self._local = LocalMarts(
+        reviews = partial(pipeline.review, analysis.fits)
+        rows = run_rows(
             run_id,
-            run_rows(
-                run_id,
-                spec,
-                pipeline.layout,
-                scores,
-                findings,
-                lambda: pipeline.review(analysis.fits),
-            ),
+            spec,
+            pipeline.layout,
+            scores,
+            findings,
+            reviews,
+            lambda sql: self._local.query(sql),
         )
+        self._local: LocalMarts = LocalMarts(run_id, rows)
 
     @property
     def marts(self) -> list[str]:
@@ -132,6 +132,11 @@ class Result:
                 *effect_lines(shown),
                 *[f"  {len(rows) - len(shown):,} more are in .att."] * (len(rows) > len(shown)),
                 *(f"Caution: {reason}" for reason in reasons),
+                *(
+                    f"{n:,} rows with no {name} are left out."
+                    for name, n in layout.missing_values.items()
+                    if n
+                ),
                 f"Adjusted for {', '.join(used[:LISTED_FEATURES]) or 'nothing'}{more}."
                 + " Each must have been measured before the action." * bool(used),
                 "See .att, .htt and the other .marts; .plot() draws this and .report(path)"

@@ -58,6 +58,7 @@ def run_rows(
     scores: pa.Table,
     findings: list[Finding],
     reviews: Callable[[], list[Finding]],
+    query: Callable[[str], pa.Table],
 ) -> dict[str, Callable[[], pa.Table]]:
     """Nothing is published, so the run has no times."""
     runs = schema_of("runs")
@@ -65,11 +66,17 @@ def run_rows(
         name: runs.field(name).type
         for name in ("as_of", "spec_file", "input_fingerprint", "started_at")
     }
+    may_warn = len(scores) or any(layout.missing_values.values())
+
+    def warnings() -> str | None:
+        return query("select reason from liftmart_gate")[0][0].as_py() if may_warn else None
+
     counts = {"id_column": TEXT, "missing_values": pa.map_(TEXT, pa.int64())}
     tables: dict[str, Callable[[], pa.Table]] = {
         "ledger": lambda: _one_row(
             unset | {"reason": TEXT, "recorded_at": TIME},
             event="published",
+            reason=warnings(),
             analysis_name=spec.analysis_name,
             spec=spec.model_dump_json(),
             code_version=code_version(),

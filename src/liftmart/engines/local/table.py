@@ -87,6 +87,8 @@ class LocalTable(Table):
             return pc.coalesce(casts.text_as_number(text), casts.text_as_days(text))
         if pa.types.is_timestamp(values.type):
             return pc.divide(values.view(pa.int64()).cast(pa.float64(), safe=False), 86_400e6)
+        if pa.types.is_decimal(values.type):  # the direct cast can miss the nearest double
+            values = values.cast(casts.TEXT)
         values = values.view(pa.int32()) if self.is_time(name) else values
         return values.cast(pa.float64(), safe=False)
 
@@ -187,4 +189,13 @@ class LocalTable(Table):
         values = self.finite(name)
         if step := n_rows // QUARTILE_ROWS:
             values = values.filter(self.content_hash() % (1 + step) == 0)
-        return list(pc.quantile(values, QUARTILES).drop_null().to_pylist())
+        ordered = np.sort(values.drop_null().to_numpy())
+        if not len(ordered):
+            return []
+        # In Spark's order of operations: an edge that is off by a last digit would split ties.
+        place = (len(ordered) - 1) * np.array(QUARTILES)
+        below, above = np.floor(place), np.ceil(place)
+        low, high = ordered[below.astype(int)], ordered[above.astype(int)]
+        return list(
+            np.where(low == high, low, (above - place) * low + (place - below) * high).tolist()
+        )
