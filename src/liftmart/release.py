@@ -6,6 +6,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 VERSION = version("liftmart")
+PACKAGE_CODE = (
+    "models/**/*.sql",
+    "models/*/*.yml",
+    "macros/**/*.sql",
+    "python_models/*.py",
+    "python_models/*.yml",
+)
 FORMAT_VERSION = 1  # of what a warehouse stores
 
 
@@ -27,7 +34,7 @@ def code_version() -> str:
         for path in library.rglob("*.py")
         if "dbt_package" not in path.relative_to(library).parts
     ]
-    files += [path for folder in ("models", "macros") for path in (package / folder).rglob("*.sql")]
+    files += [path for pattern in PACKAGE_CODE for path in package.glob(pattern)]
     return f"{VERSION}+{digest(sorted(path.read_bytes() for path in files))[:8]}"
 
 
@@ -35,8 +42,7 @@ def is_this_package(folder: Path) -> bool:
     """Whether a dbt package has the models and macros that go with this library."""
 
     def contents(root: Path) -> dict[Path, str]:
-        patterns = ("models/**/*.sql", "macros/**/*.sql", "python_models/*.py")
-        paths = [path for pattern in patterns for path in root.glob(pattern)]
+        paths = [path for pattern in PACKAGE_CODE for path in root.glob(pattern)]
         return {path.relative_to(root): path.read_text() for path in paths}
 
     return contents(folder) == contents(package_folder())

@@ -138,3 +138,12 @@ def test_the_saved_parse_is_dropped_when_a_spec_names_another_model(project):
     assert "model.effects.buyers" not in parents()
     project.write("specs/club.json", SPEC | {"table": "buyers"})
     assert "model.effects.buyers" in parents()
+
+
+def test_a_build_whose_every_row_goes_through_spark_gives_the_same(project, spark):
+    spark.conf.set("spark.liftmart.directReads", "false")
+    try:
+        assert project.dbt(*ATT).success and effects(project) == [2]
+    finally:
+        spark.conf.unset("spark.liftmart.directReads")
+    assert not list(Path(storage.resolve(project.catalog.folder)[1]).rglob("rows.parquet"))

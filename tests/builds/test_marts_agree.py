@@ -74,7 +74,9 @@ KEYS = {
 @pytest.fixture(scope="module")
 def people():
     rng, n = np.random.default_rng(0), 3000
-    table = pd.DataFrame({"id": range(n), "past": rng.normal(size=n), "risk_score": rng.random(n)})
+    table = pd.DataFrame(
+        {"id": range(n), "past": rng.normal(size=n), "risk_score": rng.random(n).round(2)}
+    )
     table["tier"] = rng.choice(["gold", "plain"], n)
     table["arm"] = rng.choice(["none", "mail", "call"], n, p=[0.2, 0.4, 0.4])
     table["joined"] = (rng.random(n) < expit(table["past"])).astype(int)

@@ -113,3 +113,9 @@ def test_the_example_notebook_runs(tmp_path):
     assert sum("image/png" in data for data in shown) == 1
     assert sum("95% interval" in data.get("text/plain", "") for data in shown) == 2
     assert (tmp_path / "report.html").exists()
+
+
+def test_the_largest_unsigned_ids_keep_their_digits(table):
+    ids = np.arange(len(table), dtype=np.uint64) + np.uint64(2**63)
+    htt = liftmart.estimate(table.assign(who=ids), SPEC | {"id_column": "who"}).htt
+    assert set(htt["customer_id"]) == set(map(str, ids[table["$d$"]]))

@@ -48,7 +48,11 @@ def rows():
             "moment": gappy((16 * 10**14 + 10**7 * whole).tolist(), pa.timestamp("us", "UTC")),
             "amount_text": gappy([f"{n}e-2" for n in whole]),
             "time_text": gappy(
-                [f"2021-03-{1 + n % 28:02d} {n % 23:02d}:{n % 59:02d}:07" for n in whole]
+                [
+                    f"2021-3-{1 + n % 29} {n % 25}:{n % 59:02d}"
+                    + ["", ":07", ":07.5Z", ":07+01:00"][n % 4]
+                    for n in whole
+                ]
             ),
             "tier": gappy(rng.choice(["gold", "Gold ", "", "plain"], N).tolist()),
             "zip": gappy([f"AB{n % 60}" for n in whole]),

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow.dataset import partitioning
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
@@ -16,7 +18,7 @@ from pyspark.sql.types import StructType
 from liftmart import storage
 from liftmart.catalog.schema import Catalog, declared
 from liftmart.engines.spark.block_store import write_blocks
-from liftmart.engines.spark.frames import Dataset, Output, read_parquet, write_parquet
+from liftmart.engines.spark.frames import Dataset, Output, as_frame, read_parquet, write_parquet
 from liftmart.text import literal
 
 SUFFIX = ".runs"
@@ -114,19 +116,33 @@ class RunTable:
         def frame() -> DataFrame:
             return self.catalog.read(self.name).where(F.col(self.key) == value)
 
-        return Dataset(self.catalog.spark, frame, partial(read_parquet, self._folder_of(value)))
+        path = self.catalog.direct_path(self._folder_of(value))
+        return Dataset(self.catalog.spark, frame, partial(read_parquet, path) if path else None)
+
+    def whole(self, values: set[str], schema: pa.Schema) -> pa.Table:
+        """A short table's rows with their keys, in the keys' order. `values` are its partitions."""
+        key, path = pa.field(self.key, pa.string()), self.catalog.direct_path(self.folder)
+        if not values:
+            return schema.append(key).empty_table()
+        if path is None:
+            return self.catalog.read(self.name).toArrow().sort_by(self.key)
+        folders = partitioning(pa.schema([key]), flavor="hive")
+        wanted = [(self.key, "in", values)]
+        return pq.read_table(
+            path, schema=schema.append(key), partitioning=folders, filters=wanted
+        ).sort_by(self.key)
 
     def add(self, value: str, rows: Output, check: Callable[[], None] = lambda: None) -> None:
         """`check` may raise once the rows are written, and they are then never read."""
         folder = self._folder_of(value)
         storage.remove(folder)  # a killed build's
         storage.write_text(folder, UNFINISHED, "")
-        if isinstance(rows, pa.Table):
-            write_parquet(rows, folder)
+        if isinstance(rows, pa.Table) and (path := self.catalog.direct_path(folder)):
+            write_parquet(rows, path)
         elif self.name in BLOCK_TABLES:
-            write_blocks(rows, folder)
+            write_blocks(as_frame(self.catalog.spark, rows), folder)
         else:
-            rows.drop(self.key).write.parquet(folder, "append")
+            as_frame(self.catalog.spark, rows).drop(self.key).write.parquet(folder, "append")
         check()
         storage.remove_file(f"{folder}/{UNFINISHED}")
         self._alter(f"add if not exists {self._partition(value)}")

@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from urllib.parse import unquote
 
 from pydantic import BaseModel
@@ -10,7 +11,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructField
 
 from liftmart import storage
-from liftmart.engines.spark.frames import Output, schema_of, write_parquet
+from liftmart.engines.spark.direct import allows_direct_reads
+from liftmart.engines.spark.frames import Output, as_frame, schema_of, write_parquet
 from liftmart.text import literal, quoted
 
 STAGED, BACKUP = "__dbt_tmp", "__dbt_backup"
@@ -52,6 +54,14 @@ class Catalog:
         rows = self.spark.sql(f"describe schema {quoted(self.schema)}").collect()
         # Spark escapes a schema's location, but takes and gives a table's as it is.
         return unquote(next(row[1] for row in rows if row[0] == "Location"))
+
+    def direct_path(self, location: str) -> Path | None:
+        """For rows to go around Spark. Other storage may need its settings, as for encryption."""
+        return storage.local_path(location) if self._allows_direct else None
+
+    @cached_property
+    def _allows_direct(self) -> bool:
+        return allows_direct_reads(self.spark)
 
     def location(self, name: str) -> str | None:
         """None for a view."""
@@ -131,26 +141,28 @@ class Catalog:
     def _rename(self, old: str, new: str) -> None:
         self.spark.sql(f"alter table {self.qualified(old)} rename to {self.qualified(new)}")
 
-    def replace(self, name: str, rows: Output) -> str:
-        """Returns where the new rows are."""
+    def replace(self, name: str, rows: Output) -> None:
         location = self.new_location(name)
-        if isinstance(rows, DataFrame):
-            rows.write.saveAsTable(self.qualified(self.stage(name)), "parquet", path=location)
+        path = self.direct_path(location)
+        if isinstance(rows, DataFrame) or path is None:
+            as_frame(self.spark, rows).write.saveAsTable(
+                self.qualified(self.stage(name)), "parquet", path=location
+            )
             self.swap_in(name)
-            return location
-        write_parquet(rows, location)
+            return
+        write_parquet(rows, path)
         schema = schema_of(rows)
-        old = self.exists(name) and self.location(name)
+        exists = self.exists(name)
+        old = self.location(name) if exists else None
         is_alike = old and self.read(name).schema.simpleString() == schema.simpleString()
         if old and is_alike and old.rpartition("/")[0].endswith(VERSIONS):
             self.spark.sql(f"alter table {self.qualified(name)} set location {literal(location)}")
             storage.remove(old)
-            return location
-        under = self.stage(name) if old is not False else name
+            return
+        under = self.stage(name) if exists else name
         self.spark.sql(
             f"create table {self.qualified(under)} ({declared(schema.fields)}) using parquet"
             f" location {literal(location)}"
         )
-        if under != name:
+        if exists:
             self.swap_in(name)
-        return location

@@ -45,7 +45,9 @@ def read_profile(project: Path, target: str | None) -> Profile:
     known = json.loads(memo.read_text()) if memo.exists() else {}
     if key not in known:
         known = {key: _read_with_dbt(project, target)}
-        if not any(b"env_var" in text for text in texts):
+        memo.unlink(missing_ok=True)
+        # Whatever the user keeps out of the project, such as a password, stays out of it.
+        if files[0].parent.resolve() == project and not any(b"env_var" in text for text in texts):
             write_secret(memo, json.dumps(known))
     settings, schema = known[key]
     record = schema_record(project, schema)

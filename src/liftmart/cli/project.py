@@ -4,7 +4,6 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from liftmart.catalog.ownership import take_for_writing
 from liftmart.catalog.schema import Catalog
 from liftmart.cli.profile import read_profile
 from liftmart.session.locks import is_sole_writer
@@ -23,6 +22,8 @@ def open_catalog(
     spark.sql(f"use {quoted(schema)}")
     catalog = Catalog(spark, schema)
     if writes:
+        from liftmart.catalog.ownership import take_for_writing  # a query is spared its imports
+
         take_for_writing(catalog, project)
     elif is_sole_writer():  # otherwise a swap that looks killed may just be under way
         catalog.recover()

@@ -1,7 +1,7 @@
 """The process that holds a project's embedded Spark between commands.
 
-It never repairs anything. Whenever Spark may be in a state that a fresh one would not be, it kills
-Spark and ends, and the next command starts another. A warehouse is safe to kill at any moment.
+It never repairs anything. Whenever Spark may be in a state that a fresh one would not be, it ends
+Spark and itself, and the next command starts another. A warehouse is safe to kill at any moment.
 """
 
 import json
@@ -35,11 +35,14 @@ LEAST_FREE_MEMORY = 0.2  # of the machine's, below which an idle Spark makes roo
 
 def _marks(folder: Path) -> list[object]:
     """They change if the warehouse is moved, deleted, or overwritten from a backup."""
-    try:
-        found = [(folder / name).stat() for name in (warm.RECORD, "metastore/service.properties")]
-    except OSError:
-        return []
-    return [(stat.st_ino, stat.st_ctime_ns) for stat in found]
+
+    def mark(name: str) -> object:
+        with suppress(OSError):  # a profile with a metastore of its own has no second file
+            stat = (folder / name).stat()
+            return stat.st_ino, stat.st_ctime_ns
+        return None
+
+    return list(map(mark, (warm.RECORD, "metastore/service.properties")))
 
 
 @dataclass
@@ -92,13 +95,18 @@ class Keeper:
             return False
         door.shutdown()
         self.spark.catalog.clearCache()
+        self.spark._jsparkSession.sharedState().globalTempViewManager().clear()
         # Python's workers hold the modules that a user's own models imported, as they were then.
         for daemon in psutil.Process(self._gateway.proc.pid).children():
             for worker in daemon.children():
                 with suppress(psutil.Error):
                     worker.kill()
         context._jvm.System.gc()  # which deletes the command's shuffled rows
-        return not context.statusTracker().getActiveJobsIds()
+        # Spark never reads a file or a jar again, however the user has changed it since.
+        has_copies = (
+            context.listFiles or context.listArchives or context._jsc.sc().listJars().size()
+        )
+        return not (has_copies or context.statusTracker().getActiveJobsIds())
 
 
 def main(folder: Path) -> None:
@@ -115,9 +123,14 @@ def main(folder: Path) -> None:
         except Exception as error:
             print(describe(error), end="", flush=True)
         finally:
-            wait_until_gone(psutil.Process().children(recursive=True), seconds=0)
-            if _marks(folder) == marks:  # otherwise the folder is no longer this one's to tidy
-                (folder / warm.RECORD).unlink()
+            # Otherwise the folder is no longer this one's, and Spark must not tidy up in it.
+            is_ours, processes = _marks(folder) == marks, psutil.Process().children(recursive=True)
+            for process in processes if is_ours else []:
+                with suppress(psutil.Error):
+                    process.terminate()
+            wait_until_gone(processes, warm.TIDYING_SECONDS * is_ours)
+            if is_ours:
+                (folder / warm.RECORD).unlink(missing_ok=True)
                 shutil.rmtree(folder / "scratch", ignore_errors=True)
     os._exit(0)  # Spark's own farewells would wait on the dead JVM
 

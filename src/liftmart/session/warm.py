@@ -27,6 +27,7 @@ MINUTES_VARIABLE, DEFAULT_MINUTES = "LIFTMART_WARM_MINUTES", 10.0
 CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "JENKINS_URL", "TEAMCITY_VERSION", "TF_BUILD")
 READ_BY_SPARK = re.compile(r"(_?JAVA|JDK|(PY)?SPARK|HADOOP|HIVE|AWS|AZURE|GOOGLE)_.*|PYTHONPATH")
 ANSWER_SECONDS = 30
+TIDYING_SECONDS = 3
 
 
 def minutes_to_keep(settings: dict[str, str]) -> float:
@@ -63,7 +64,7 @@ def receive(line: socket.socket) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Lease:
-    """If its line closes with no goodbye, the keeper kills Spark: a write may be half done."""
+    """If its line closes with no goodbye, the keeper ends Spark: a write may be half done."""
 
     line: socket.socket
     port: int
@@ -98,8 +99,10 @@ def _is_kept(folder: Path, seconds: float) -> bool:
 def retire(folder: Path) -> bool:
     """Ends the warehouse's keeper. Returns whether there was one."""
     was_kept = _is_kept(folder, 0)
-    if was_kept and (answered := _ask(folder, {})):
-        answered[0].close()
+    if was_kept:
+        _ask(folder, {})
+    if _is_kept(folder, TIDYING_SECONDS):  # one in another container still sees its record go
+        (folder / RECORD).unlink(missing_ok=True)
     if _is_kept(folder, ANSWER_SECONDS):
         raise LiftmartError(
             "The Spark that liftmart keeps for this project does not answer. End the process"

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from liftmart.catalog.run_table import RunTable
 from liftmart.catalog.schema import Catalog
-from liftmart.engines.spark.frames import local_rows, struct
+from liftmart.engines.spark.frames import arrow_schema, local_rows, struct
 from liftmart.errors import LiftmartError
 from liftmart.release import FORMAT_VERSION, code_version
 
@@ -54,14 +54,18 @@ class Ledger:
         return RunTable(self.catalog, "liftmart_ledger")
 
     @cached_property
-    def _commits(self) -> list[str]:
+    def _commits(self) -> set[str]:
         if not self._table.is_shaped_by(code_version()):
             self._table.shape(struct(SCHEMA), code_version())
-        return sorted(self._table.partitions())
+        return self._table.partitions()
 
     @cached_property
     def events(self) -> list[Event]:
-        stored = [row for number in self._commits for row in self._table.rows(number).records()]
+        stored = (
+            self._table.whole(self._commits, arrow_schema(SCHEMA))
+            .drop_columns(self._table.key)
+            .to_pylist()
+        )
         if any(row["format_version"] > FORMAT_VERSION for row in stored):
             raise LiftmartError(
                 "A newer liftmart wrote this warehouse. Upgrade liftmart to use it."
@@ -102,7 +106,7 @@ class Ledger:
         return next(iter(matches.values()))
 
     def commit(self, events: pa.Table) -> None:
-        known = set(self._commits)
+        known = self._commits
         self._table.keep_only(known)  # a killed commit must not turn up in a later recovery
         if len(events):
             number = 1 + max(map(int, known | self._table.folders()), default=0)

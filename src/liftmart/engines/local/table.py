@@ -43,7 +43,7 @@ def _plain_type(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_string(kind) or pa.types.is_string_view(kind):
         return casts.TEXT
     if pa.types.is_unsigned_integer(kind):
-        return pa.int64()
+        return pa.decimal128(20, 0) if kind == pa.uint64() else pa.int64()
     return {pa.float16(): pa.float32(), pa.date64(): pa.date32()}.get(kind, kind)
 
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlparse
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 SWITCH = "spark.liftmart.directReads"
@@ -23,8 +23,12 @@ def _path(uri: str) -> str:
     return unquote(urlparse(uri).path)
 
 
+def allows_direct_reads(spark: SparkSession) -> bool:
+    return (spark.conf.get(SWITCH, None) or "").lower() != "false"
+
+
 def _is_open_to_tasks(frame: DataFrame) -> bool:
-    if (frame.sparkSession.conf.get(SWITCH, None) or "").lower() == "false":
+    if not allows_direct_reads(frame.sparkSession):
         return False
     return {urlparse(name).scheme for name in frame.inputFiles()} == {"file"}
 

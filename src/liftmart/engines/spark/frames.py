@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial, reduce
 from operator import and_
+from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 import pyarrow as pa
@@ -17,7 +18,6 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
-from liftmart import storage
 from liftmart.findings import Row
 
 Output: TypeAlias = DataFrame | pa.Table
@@ -53,16 +53,14 @@ def schema_of(rows: Output) -> StructType:
     return from_arrow_schema(rows.schema) if isinstance(rows, pa.Table) else rows.schema
 
 
-def read_parquet(location: str, columns: list[str] | None = None, where: Any = None) -> pa.Table:
-    system, path = storage.resolve(location)
-    return pq.read_table(path, columns=columns, filters=where, filesystem=system, partitioning=None)
+def read_parquet(folder: Path, columns: list[str] | None = None, where: Any = None) -> pa.Table:
+    return pq.read_table(folder, columns=columns, filters=where, partitioning=None)
 
 
-def write_parquet(rows: pa.Table, location: str) -> None:
+def write_parquet(rows: pa.Table, folder: Path) -> None:
     """The caller must not let anyone read the folder until this returns."""
-    system, path = storage.resolve(location)
-    system.create_dir(path)
-    pq.write_table(rows, f"{path}/rows.parquet", filesystem=system, store_schema=False)
+    folder.mkdir(parents=True, exist_ok=True)
+    pq.write_table(rows, folder / "rows.parquet", store_schema=False)
 
 
 @dataclass(frozen=True)
