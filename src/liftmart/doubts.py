@@ -28,6 +28,7 @@ KINDS = {
     "too_few_customers": Kind(UNBOUNDED, "Too few customers"),
     "no_overlap": Kind(UNBOUNDED, "No comparable customers"),
     "grouped_action": Kind(UNBOUNDED, "Whole groups acted together"),
+    "copied_rows": Kind(UNBOUNDED, "Rows are repeated"),
     "sample_ratio": Kind(UNBOUNDED, "The arms are not the planned size"),
     "not_adjusted": Kind(UNBOUNDED, "Nothing is adjusted for"),
     "copies_action": Kind(UNBOUNDED, "A feature may follow the action"),

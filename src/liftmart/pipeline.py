@@ -13,6 +13,7 @@ from liftmart.errors import DataError
 from liftmart.findings import Finding
 from liftmart.heterogeneity.customer_rows import EVERY_ROW, SCORES, CustomerRows, Selection
 from liftmart.inference.q_values import add_q_values
+from liftmart.inference.segments import inherit_cautions
 from liftmart.learning.fitting import Trainer
 from liftmart.learning.models import Fits, SparkMl
 from liftmart.learning.review import review_models
@@ -34,8 +35,7 @@ class Engine(Protocol):
 
 
 def plan(table: Table, spec: TableSpec) -> Layout:
-    layout = table_layout(table, spec)
-    return layout.model_copy(update={"study": DESIGNS[spec.design].plan(layout, spec)})
+    return DESIGNS[spec.design].plan(table, table_layout(table, spec), spec)
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,7 @@ class Pipeline:
                 "design": self.study.design,
                 "is_headline": row["method"] == self.design.headline,
             }
+        inherit_cautions(summary.findings)
         return summary
 
     def review(self, fits: Fits) -> list[Finding]:

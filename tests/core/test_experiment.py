@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.stats import chisquare
 from statsmodels.api import OLS, WLS, add_constant
@@ -175,3 +176,82 @@ def test_a_faulty_spec_is_refused_by_name(keys, words):
     with pytest.raises(liftmart.SpecError) as raised:
         liftmart.estimate(trial(200), SPEC | keys)
     assert words in str(raised.value)
+
+
+def test_arms_in_columns_of_their_own_are_compared_with_the_control_alone():
+    table, rng = trial(9000), np.random.default_rng(3)
+    arm, other = rng.integers(3, size=9000), rng.integers(2, size=9000)
+    y = table["y"] - table["d"] + 2 * (arm > 0) + other
+    table = table.assign(a=arm == 1, b=np.where(arm == 2, "yes", "no"), d=other, y=y)
+    att = liftmart.estimate(table, SPEC | {"treatment_column": ["a", "b", "d"]}).att
+    att = att.set_index("action")
+    assert att["estimate"].to_dict() == pytest.approx({"a": 2, "b": 2, "d": 1}, abs=0.12)
+    controls = {"a": (arm == 0).sum(), "b": (arm == 0).sum(), "d": (other == 0).sum()}
+    assert att["n_control"].to_dict() == controls
+
+
+@pytest.mark.parametrize("pull", [0, 3])
+def test_segments_that_the_arm_moves_customers_between_are_in_doubt(pull):
+    table, keen = trial(), np.random.default_rng(3).normal(size=4000)
+    table = table.assign(y=table["y"] + pull * keen, visited=keen + table["d"] > 0.5)
+    rows = liftmart.estimate(table, SPEC | {"segments": ["visited"]}).segment_effects
+    assert list(rows["status"]) == ["caution"] * 2
+    assert rows["status_reason"].str.contains("which segment").all()
+
+
+def test_a_segment_shares_the_doubts_about_its_result():
+    table = trial().assign(tier=np.tile(["gold", "plain"], 2000))
+    keys = {"segments": ["tier"], "assignment_shares": {0: 20, 1: 80}}
+    rows = liftmart.estimate(table, SPEC | keys).segment_effects
+    assert list(rows["status_reason"].str.contains("do not fit the plan")) == [True] * 2
+
+
+def test_a_few_controls_that_stand_for_many_widen_the_interval():
+    rng, chance = np.random.default_rng(0), np.repeat([0.99, 0.5], 1500)
+    d = (rng.random(3000) < chance).astype(int)
+    y = rng.random(3000) < np.where(chance > 0.5, 0.08 * d, 0.2)  # none of the few converts
+    row = headline(pd.DataFrame({"d": d, "y": y, "p": chance}), probability_column="p")
+    assert row["std_error"] > 0.5 * np.sqrt(0.08 * 0.92 / 15)
+
+
+@pytest.mark.parametrize("shares", [[0.1, 0.3, 0.5], [0.3] * 3])
+def test_a_ramp_is_seen_in_a_column_that_is_no_feature(shares):
+    day = np.random.default_rng(3).integers(21, size=4000)
+    table = trial(chance=np.array(shares)[day // 7])
+    table["seen"] = pd.Timestamp("2024-05-01") + pd.to_timedelta(day + table.index / 5000, "D")
+    row = headline(table, features=["x"])
+    assert ("'seen'" in str(row["status_reason"])) == (shares[0] != shares[1])
+    assert headline(table, features=["x"], exclude_features=["seen"])["status"] == "ok"
+
+
+def test_groups_are_seen_in_a_column_that_is_no_feature_or_in_the_index_and_blanks_too():
+    home = np.arange(4000) // 5
+    table = trial(chance=np.random.default_rng(3).integers(2, size=800)[home])
+    named = table.assign(household=home)
+    assert headline(named, features=["x"])["status_code"] == "grouped_action"
+    assert headline(named.set_index("household"), features=["x"])["status_code"] == "grouped_action"
+    assert headline(trial().assign(household=home), features=["x"])["status"] == "ok"
+    assert headline(named, cluster_column="household")["status"] == "ok"
+    gappy = table.assign(household=np.where(home % 2, home, np.nan))
+    assert "2,000 rows have no" in headline(gappy, cluster_column="household")["status_reason"]
+
+
+@pytest.mark.parametrize("design", ["experiment", "observational"])
+def test_rows_that_were_loaded_twice_are_told_from_customers_who_are_alike(design):
+    table = trial()
+    assert headline(pd.concat([table, table[:2000]]), design=design)["status_code"] == "copied_rows"
+    for alike in (table.round(), table.round(2).drop(columns="x").assign(x=table.index % 2)):
+        assert headline(alike, design=design)["status"] == "ok"
+
+
+def test_bands_periods_and_very_long_numbers_are_ordinary_columns():
+    table = trial()
+    months = pd.period_range("2024-01", periods=4, freq="M").repeat(1000)
+    banded = table.assign(
+        d=pd.cut(table["d"], [-1, 0, 1]), band=pd.cut(table["x"], [-1, 0, 1]), joined=months
+    )
+    keys = {"control_value": "(-1, 0]", "segments": ["band"]}
+    rows = liftmart.estimate(banded, SPEC | keys).segment_effects
+    assert set(rows["segment_value"]) == {"(-1, 0]", "(0, 1]", "(missing)"}
+    wide = pl.from_pandas(table).with_columns(pl.col("d").cast(pl.Int128))
+    assert liftmart.estimate(wide, SPEC).att["estimate"][0] == pytest.approx(1, abs=0.1)

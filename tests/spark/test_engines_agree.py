@@ -88,5 +88,12 @@ def test_layouts_and_blocks_are_the_same(spark, rows, keys):
             np.testing.assert_array_equal(values, other.arrays[name], name)
 
 
+def test_combinations_are_the_same(spark, rows):
+    here, there = LocalTable(rows), SparkTable(spark.createDataFrame(rows))
+    for name in (name for name in here.names if here.kind(name) != "other" and name != "tier"):
+        lengths = {name: 10, "tier": None}
+        assert here.combinations(lengths, 50) == there.combinations(lengths, 50), name
+
+
 def test_no_row_is_lost_after_an_empty_chunk(spark, rows):
     assert as_frame(spark, pa.concat_tables([rows[:5], rows[:0], rows[5:]])).count() == N

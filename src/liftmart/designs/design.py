@@ -14,6 +14,7 @@ from liftmart.passes.block import Block
 from liftmart.passes.steps import Blocks, Progress
 from liftmart.passes.study import Study
 from liftmart.tables.layout import Layout
+from liftmart.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ class Design(Protocol):
     def comparison_fits(self) -> type[ComparisonFits]:
         """What it stores for each comparison."""
 
-    def plan(self, layout: Layout, spec: Any) -> Study:
-        """A table's study, with the design's own keys checked against the table and added."""
+    def plan(self, table: Table, layout: Layout, spec: Any) -> Layout:
+        """The layout, with the design's own keys checked against the table and added."""
 
     def fit(self, trainer: Trainer) -> Fits: ...
 

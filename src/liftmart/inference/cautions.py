@@ -15,7 +15,7 @@ ONE_UNIT_SHARE = 0.5
 FEW_CLUSTERS = 30
 FEW_EVENTS = 10
 
-MORE_TAKERS = "Include more customers, or a longer action window."
+MORE_TAKERS = "Include more customers, or in an event spec a longer action window."
 EXCLUDE = "If it was measured after the action, list it in exclude_features."
 
 
@@ -40,7 +40,9 @@ def too_few(controls: int, takers: int) -> Doubt:
 
 
 CONSTANT = refusal(
-    "no_data", "The outcome is constant: every customer has the same value.", "Choose another."
+    "no_data",
+    "The outcome is constant: every customer has the same value.",
+    "If a blank means none, fill it in with 0. Otherwise choose another.",
 )
 NO_ERROR = refusal(
     "too_few_customers",
@@ -56,6 +58,16 @@ def few_clusters(study: Study, clusters: int) -> Iterator[Doubt]:
             code="few_clusters",
             message=f"The takers or the controls come from only {clusters} clusters.",
             remedy=f"Include at least {FEW_CLUSTERS} of each.",
+        )
+
+
+def copied_rows(share: float) -> Iterator[Doubt]:
+    if share:
+        yield Doubt(
+            code="copied_rows",
+            message=f"{share:.0%} of the rows are in the table more than once, and so the interval"
+            " is too narrow.",
+            remedy="Remove the copies. If they really are different customers, give id_column.",
         )
 
 

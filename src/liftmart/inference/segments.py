@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from liftmart.findings import Row
+from liftmart.findings import Finding, Row
 from liftmart.inference.cautions import ONE_UNIT_SHARE
 from liftmart.inference.estimate import Estimate
 from liftmart.limits import MIN_DESCRIBED_CUSTOMERS
@@ -22,3 +22,16 @@ def segment_rows(
                 | found.moved(shift).row()
                 | status
             )
+
+
+def inherit_cautions(findings: list[Finding]) -> None:
+    """What puts a result in doubt does the same for its parts."""
+    reasons = {
+        (one.action, one.outcome): one.values["status_reason"]
+        for one in findings
+        if one.values.get("is_headline") and one.values["status"] == "caution"
+    }
+    for one in findings:
+        if one.kind == "segments" and (reason := reasons.get((one.action, one.outcome))):
+            own = one.values.get("status_reason") or ""
+            one.values.update(status="caution", status_reason=f"{own} {reason}".strip())

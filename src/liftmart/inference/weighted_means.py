@@ -28,6 +28,7 @@ class Terms:
     arms: Array  # (2, rows): 1 for the rows of each, the takers first
     weights: Array  # (terms, rows)
     values: Array
+    by_chances: bool = False  # a few rows with small known chances may carry much of an arm
 
     def influence(self, means: Array, totals: Array) -> Array:
         return np.asarray(self.weights * (self.values - means) / totals)
@@ -113,8 +114,12 @@ def by_level(
             "largest": Span.of(squares),
             "arm_variance": grouping.sums(rows, second),
             "arm_third": grouping.sums(rows, second * deviation[:2]),
-            "taker_part": grouping.sums(rows, influence[:1] ** 2)[0],
-        }
+            "arm_part": grouping.sums(rows, influence[:2] ** 2),
+        } | (
+            {"concentration": grouping.sums(rows, (terms.weights / totals[:, levels])[:2] ** 2)}
+            if terms.by_chances
+            else {}
+        )
 
     seen = yield spread
     return [
@@ -141,7 +146,12 @@ def _finish(
     skew = seen["arm_third"] / np.maximum(seen["arm_variance"], 1e-150) ** 1.5
     floored = bool(counts[0] < max(FEW_TAKERS, TAKERS_PER_SQUARED_SKEW * (skew**2).max()))
     if floored:
-        variance += max(0.0, seen["arm_variance"][1] / counts[0] - seen["taker_part"])
+        variance += max(0.0, seen["arm_variance"][1] / counts[0] - seen["arm_part"][0])
+    elif "concentration" in seen:
+        # So do the few rows that stand for many: the arm is only as large as Kish's size.
+        size = 1 / seen["concentration"]
+        is_thin = size < np.minimum(counts / 2, FEW_TAKERS * (1 + (skew**2).max()))
+        variance += is_thin @ np.maximum(seen["arm_variance"][::-1] / size - seen["arm_part"], 0)
     # Satterthwaite: a variance that rests on few units is itself uncertain.
     freedom = min(2 * seen["variance"] ** 2 / seen["fourth"], units.min() - 1)
     return Estimate(

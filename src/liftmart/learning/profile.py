@@ -7,6 +7,7 @@ from pydantic import AliasChoices, Field
 
 from liftmart.arrays import Array, Stored, StoredArray
 from liftmart.learning.codes import find_codes
+from liftmart.learning.copies import copied_share, copy_numbers
 from liftmart.learning.expansion import Expansion
 from liftmart.learning.suspects import Suspect, find_suspects, missing_code
 from liftmart.passes.block import Block, code_label, uniform
@@ -41,6 +42,7 @@ class Profile(Stored):
     codes: list[Code] = []
     suspects: dict[int, list[Suspect]] = {}  # by outcome
     missing_codes: dict[int, float] = {}
+    copied_share: float = 0.0  # of the distinct rows
 
 
 def measure_profile(study: Study) -> Steps[tuple[Profile, Array]]:
@@ -53,7 +55,9 @@ def measure_profile(study: Study) -> Steps[tuple[Profile, Array]]:
         keys = np.array(
             [block.key, block.group, *(block.arrays[code_label(c.name)] for c in study.codes)]
         )
+        ids = block.arrays["id"][rank < rate] if study.may_hold_copies else np.zeros(0)
         return {
+            "copies": [(block.number, copy_numbers(ids)[None])],
             "x": Span.of(block.x),
             "y": Span.of(block.y),
             "missing": np.isnan(block.x).sum(axis=1),
@@ -81,7 +85,12 @@ def measure_profile(study: Study) -> Steps[tuple[Profile, Array]]:
         for k, outcome in enumerate(study.outcomes)
         if outcome.may_hold_codes
     }
+    copied, (copy,) = 0.0, _in_order(seen["copies"])[0]
+    if (copy > 1).any():
+        smaller_arm = seen["arms"].min(axis=1).max() / study.n_rows
+        copied = copied_share(np.concatenate([x, y]), copy, min(rate, 1), smaller_arm)
     result = Profile(
+        copied_share=copied,
         expansion=expansion,
         outcomes=_outcome_scale(more_y, seen["y"], seen["amounts"] == 0),
         arm_sizes=seen["arms"],

@@ -28,14 +28,20 @@ def _is_a(frame: object, module: str, *classes: str) -> bool:
 
 
 def _from_pandas(frame: Any, named: set[str]) -> pa.Table:
-    """An index counts as a column only if the spec names it."""
+    """An index counts as a column if the spec names it, or if it has a name and repeats."""
     columns = [(str(name), values) for name, values in frame.items()]
-    wanted = set(map(loosely, named)) - {loosely(name) for name, _ in columns}
+    repeating = [] if frame.index.is_unique else [str(name) for name in frame.index.names]
+    wanted = set(map(loosely, [*named, *repeating])) - {loosely(name) for name, _ in columns}
     for name in frame.index.names:
         if name is not None and loosely(str(name)) in wanted:
             columns.append((str(name), frame.index.get_level_values(name)))
 
     def converted(values: Any) -> pa.Array:
+        import pandas as pd
+
+        kind = getattr(values.dtype, "categories", values).dtype
+        if isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):  # Arrow has neither
+            values = values.astype(object).where(values.notna(), None).astype("string")
         try:
             return pa.array(values, from_pandas=True)
         except (pa.ArrowException, TypeError, OverflowError):  # objects of several types
@@ -59,7 +65,9 @@ def flavour_of(frame: Any, named: set[str]) -> Flavour:
     if _is_a(frame, "pandas", "DataFrame"):
         rows, convert = _from_pandas(frame, named), pa.Table.to_pandas
     elif _is_a(frame, "polars", "DataFrame", "LazyFrame"):
-        rows, convert = frame.lazy().collect().to_arrow(), sys.modules["polars"].from_arrow
+        polars = sys.modules["polars"]
+        portable = frame.lazy().cast({polars.Int128: polars.Decimal(38, 0)})
+        rows, convert = portable.collect().to_arrow(), polars.from_arrow
     elif hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
         rows, convert = pa.table(frame), pa.table
     else:

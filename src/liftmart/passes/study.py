@@ -83,6 +83,9 @@ class Study(Stored):
     # so only comparisons that use the window may see them.
     n_window_features: int = 0
     is_placebo: bool = False
+    may_hold_copies: bool = (
+        False  # of whole rows: no id rules that out, and no cluster allows for it
+    )
     n_numbers: int = 0  # the leading features that are the user's own numbers
     codes: list[Code] = []  # their values' keys are packed too, as float32 would lose them
     anchors: list[str] = []  # features of past activity, which weights always balance

@@ -40,6 +40,8 @@ class ExperimentSpec(TableSpec):
                 "assignment_shares names each value of the treatment column with its share, such"
                 ' as {"control": 0.2, "offer": 0.8}.'
             )
+        if shares:  # in Python, an arm may be written as 0 or True
+            return given | {"assignment_shares": {str(arm): share for arm, share in shares.items()}}
         return given
 
     @model_validator(mode="after")

@@ -160,6 +160,8 @@ def _arms(columns: dict[str, pa.Array], layout: Layout, y: Array) -> Array:
         codes = np.array(
             [_treatment(columns[f"treatment{j}"], t) for j, t in enumerate(layout.treatments)]
         )
+        for own, treatment in zip(codes, layout.treatments, strict=True):
+            own[(codes[treatment.rivals] > 0).any(axis=0)] = -1
     else:  # customers to be scored: nothing is known of their actions or outcomes
         return np.full((len(comparisons), rows), CONTROL, np.int8)
     arm = np.full((len(comparisons), rows), ABSENT, np.int8)

@@ -46,6 +46,7 @@ class SegmentColumn(Stored):
 class Treatment(Stored):
     column: str
     codes: dict[str, int] | None = None  # value to code, 0 for control; None for a 0/1 column
+    rivals: list[int] = []  # the treatments whose takers are not this one's controls
 
 
 class Layout(Stored):
@@ -105,7 +106,9 @@ class Layout(Stored):
     @property
     def has_bystanders(self) -> bool:
         """Whether some rows of a table are in neither arm of a comparison."""
-        has_more_arms = any(code > 1 for _, code in self.arms)
+        has_more_arms = any(code > 1 for _, code in self.arms) or any(
+            t.rivals for t in self.treatments
+        )
         return bool(self.treatments) and (has_more_arms or any(self.missing_values.values()))
 
     @property

@@ -16,6 +16,7 @@ from liftmart.tables.values import NO_ANSWER, TRUTH, ValueCounts, is_yes_or_no, 
 
 MAX_TREATMENT_VALUES = 100
 LEFT_OUT_CAUTION = 0.01
+UNGROUPED_CAUTION = 0.05
 ALL_MISSING = Doubt(
     code="no_data", message="The outcome is missing in every row.", remedy="Check the column."
 )
@@ -33,8 +34,10 @@ def table_layout(whole: Table, spec: TableSpec) -> Layout:
         table = whole.having(roles.id) if known[roles.id] < n_rows else whole
     left_out = {name: n_rows - count for name, count in known.items() if count < n_rows}
     n_units = n_rows - left_out.get(roles.id or "", 0)
+    ungrouped = []
     if roles.cluster:
         survey.check_cluster_sizes(table, roles.cluster, n_units)
+        ungrouped = _ungrouped(roles.cluster, n_units - table.count_ids(roles.cluster)[0], n_units)
     features = survey.survey_features(table, roles.features, n_units)
     survey.check_feature_count(len(features.names))
     segments = segment_columns(table, roles.segments, n_units, were_asked_for=True)
@@ -79,13 +82,16 @@ def table_layout(whole: Table, spec: TableSpec) -> Layout:
                 for name in used
                 if left_out.get(name, 0) > LEFT_OUT_CAUTION * n_rows
             ]
-            comparisons.append(Comparison(action=action, outcomes=group, doubts=missing))
+            comparisons.append(
+                Comparison(action=action, outcomes=group, doubts=missing + ungrouped)
+            )
             arms.append(arm)
     study = Study(
         design=spec.design,
         roles=roles.others,
         keys=spec.model_keys().model_copy(update={"cluster_column": roles.cluster}),
         n_rows=n_units,
+        may_hold_copies=not (roles.id or roles.cluster),
         features=features.names,
         outcomes=outcomes,
         comparisons=comparisons,
@@ -111,6 +117,17 @@ def table_layout(whole: Table, spec: TableSpec) -> Layout:
             if name
         },
     )
+
+
+def _ungrouped(name: str, blank: int, n_rows: int) -> list[Doubt]:
+    doubt = Doubt(
+        code="grouped_action",
+        message=f"{blank:,} rows have no {name!r}, so each counts as a cluster of its own. If they"
+        " belong together, the interval is too narrow.",
+        remedy="Fill the column in. Give a customer who is in no group their own id there.",
+        feature=name,
+    )
+    return [doubt] if blank > UNGROUPED_CAUTION * n_rows else []
 
 
 def _outcomes(roles: Roles, empty: set[str]) -> tuple[list[Outcome], list[list[int]]]:

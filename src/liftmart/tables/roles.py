@@ -56,7 +56,10 @@ def table_roles(table: Table, spec: TableSpec) -> Roles:
     for name in [*outcomes, *parts]:
         if not (table.is_number(name) or table.is_text(name)) or table.is_time(name):
             kind = table.type_name(name)
-            raise SpecError(f"target_column: {name!r} must hold numbers, but its type is {kind}.")
+            raise SpecError(
+                f"target_column: {name!r} must hold numbers, but its type is {kind}. Make it a"
+                " number, such as of days."
+            )
 
     if spec.features is None:
         features = [name for name in table.types if name != cluster]
@@ -73,7 +76,8 @@ def table_roles(table: Table, spec: TableSpec) -> Roles:
         if not (table.is_number(name) or table.is_text(name)):
             raise SpecError(
                 f"features: {name!r} is of type {table.type_name(name)}, which can't be"
-                " a feature. List it in exclude_features."
+                " a feature or a segment. Make it a number or text, or leave it out with"
+                " exclude_features."
             )
     settled = matching(table, [name for name in spec.features or [] if name != "*"], "features")
     codes = {table.resolve(n, "missing_values"): found for n, found in spec.missing_values.items()}

@@ -85,6 +85,10 @@ class Table(ABC):
         """Of each column as text: the commonest first, and then in order."""
 
     @abstractmethod
+    def combinations(self, lengths: Mapping[str, int | None], limit: int) -> list[tuple[Any, ...]]:
+        """The first few, in order, of these columns as text of at most a length; then a count."""
+
+    @abstractmethod
     def largest_group(self, name: str) -> int:
         """The most rows that share a value."""
 

@@ -9,6 +9,7 @@ import numpy as np
 from liftmart.arrays import Array
 from liftmart.designs.design import Summary
 from liftmart.designs.experiment.arm_means import Metric
+from liftmart.designs.experiment.assignment import with_doubts_from_other_columns, with_rivals
 from liftmart.designs.experiment.randomisation import Randomisation, check_trial, left_out_features
 from liftmart.designs.experiment.reporting import METHOD, Reporter
 from liftmart.designs.experiment.results import ExperimentFits, MetricEstimator
@@ -27,6 +28,7 @@ from liftmart.passes.study import Study
 from liftmart.spec.experiment import ExperimentSpec
 from liftmart.spec.model_keys import HeterogeneityStage, Trimming
 from liftmart.tables.layout import Layout
+from liftmart.tables.table import Table
 
 STAGES: list[Stage] = ["control_outcome", "taker_outcome"]
 NO_TRIMMING = Trimming(alpha=1e-15)
@@ -36,7 +38,9 @@ class Experiment:
     headline = METHOD
     comparison_fits = ExperimentFits
 
-    def plan(self, layout: Layout, spec: ExperimentSpec) -> Study:
+    def plan(self, table: Table, layout: Layout, spec: ExperimentSpec) -> Layout:
+        table = table.without(layout.missing_codes)
+        layout = with_rivals(table, layout)
         setup, keys = (
             Setup(trials=plan_trials(layout, spec), columns=layout.columns),
             layout.study.keys,
@@ -50,8 +54,13 @@ class Experiment:
                 )
             others = [stage for stage in keys.model_stages if stage.stage != "heterogeneity"]
             changes["model_stages"] = [*others, HeterogeneityStage(method="none")]
-        own = {"design_keys": setup.model_dump(mode="json"), "predicts_everyone": True}
-        return layout.study.model_copy(update=own | {"keys": keys.model_copy(update=changes)})
+        own: dict[str, Any] = {
+            "design_keys": setup.model_dump(mode="json"),
+            "predicts_everyone": True,
+        }
+        own["comparisons"] = with_doubts_from_other_columns(table, layout, spec)
+        study = layout.study.model_copy(update=own | {"keys": keys.model_copy(update=changes)})
+        return layout.model_copy(update={"study": study})
 
     def fit(self, trainer: Trainer) -> Fits:
         study, profile, trials = trainer.study, trainer.profile, Setup.of(trainer.study).trials

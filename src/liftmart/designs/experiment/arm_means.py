@@ -17,7 +17,7 @@ from typing import Literal
 import numpy as np
 
 from liftmart.arrays import Array
-from liftmart.designs.experiment.trials import Participants
+from liftmart.designs.experiment.trials import PROBABILITY, Participants
 from liftmart.inference.estimate import Estimate
 from liftmart.inference.weighted_means import Terms, by_level
 from liftmart.learning.profile import OutcomeScale
@@ -150,7 +150,8 @@ class Contrast:
         weights = [*(arm.weight(people, self.adjusting) for arm in arms), np.ones(len(people.arm))]
         order = [1, 0, 2] if self._is_turned else [0, 1, 2]
         within = np.array([people.within(arms[i].arm) for i in order[:2]])
-        return Terms(people, within, np.array(weights)[order], np.array(values)[order])
+        by_chances = people.block.has_role(PROBABILITY)
+        return Terms(people, within, np.array(weights)[order], np.array(values)[order], by_chances)
 
     def _estimates(
         self, terms: Callable[[Participants], Terms], segment: int | None

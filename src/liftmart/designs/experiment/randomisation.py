@@ -9,6 +9,7 @@ from scipy.special import chdtrc, ndtri
 
 from liftmart.arrays import Array, Stored
 from liftmart.designs.experiment.trials import PROBABILITY, Participants, Setup, Trial
+from liftmart.doubts import Doubt
 from liftmart.errors import SpecError
 from liftmart.learning.codes import act_together, keys_of
 from liftmart.learning.profile import Profile
@@ -34,6 +35,17 @@ class Randomisation(Stored):
     sample_ratio_p_value: float | None = None
     differences: dict[int, list[Difference]] = {}  # by comparison
     assigned_by: str | None = None  # a feature whose rows nearly always share an arm
+
+
+def whole_groups(name: str) -> Doubt:
+    return Doubt(
+        code="grouped_action",
+        message=f"Rows with the same {name!r} are nearly always in the same arm. If whole groups"
+        " were assigned together, or a customer has several rows, the interval is too narrow.",
+        remedy="Name the customer's or the group's column in cluster_column. If this one was"
+        " filled in after the assignment, list it in exclude_features.",
+        feature=name,
+    )
 
 
 def _test_shares(shares: Array) -> Steps[float]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from scipy.special import ndtr, ndtri
 
 from liftmart.designs.experiment.arm_means import Adjusting, Metric
-from liftmart.designs.experiment.randomisation import FALSE_ALARMS, Randomisation
+from liftmart.designs.experiment.randomisation import FALSE_ALARMS, Randomisation, whole_groups
 from liftmart.designs.experiment.results import Effect, MetricResult
 from liftmart.designs.experiment.trials import PROBABILITY, Setup, Trial
 from liftmart.doubts import Doubt, verdict
@@ -17,7 +17,7 @@ from liftmart.inference.estimate import Estimate
 from liftmart.inference.segments import segment_rows
 from liftmart.learning.profile import Profile
 from liftmart.passes.study import Study
-from liftmart.text import as_json, rounded_number
+from liftmart.text import rounded_number
 
 METHOD = "doubly_robust"
 POWER = 0.8
@@ -26,6 +26,11 @@ NO_DENOMINATOR = cautions.refusal(
     "The ratio's denominator is not clearly above zero in both arms, so the ratio has no bounds.",
     "Include more customers, or make the numerator a target of its own.",
 )
+UNLIKE_SEGMENTS = {
+    "status": "caution",
+    "status_reason": "The arm seems to change which segment a customer is in, so the arms of one"
+    " segment are not comparable. Segment by a column that was measured before the assignment.",
+}
 UNWEIGHTED = Doubt(
     code="not_adjusted",
     message="It ignores that the chances differ between rows: shown only for contrast.",
@@ -56,6 +61,9 @@ class Reporter:
     def _is_rate(self) -> bool:
         return len(self.metric) == 1 and self.metric[0] in self.profile.outcomes.rates
 
+    def _column_of(self, feature: int) -> str:
+        return next(c.name for c in Setup.of(self.study).columns if feature < c.first + c.width)
+
     def doubts(self, arm: int) -> list[Doubt]:
         if unavailable := self.study.outcomes[self.metric[0]].unavailable:
             return [unavailable.model_copy(update={"refuses": True})]
@@ -78,6 +86,7 @@ class Reporter:
             smaller, who = replace(headline, n_treated=headline.n_control), "controls"
         doubts = [
             *self._about_assignment(),
+            *cautions.copied_rows(self.profile.copied_share),
             *self._about_differences(comparison, effect, headline),
             *self.study.comparisons[comparison].doubts,
             *cautions.few_clusters(self.study, min(self.result.arms[a].units for a in (0, arm))),
@@ -110,22 +119,15 @@ class Reporter:
                 " another, correct the spec.",
             )
         if name := self.checked.assigned_by:
-            yield Doubt(
-                code="grouped_action",
-                message=f"Rows with the same {name!r} are nearly always in the same arm. If whole"
-                " groups were assigned together, the interval is too narrow.",
-                remedy=f'Add "cluster_column": {as_json(name)} to the spec. If the column was'
-                " filled"
-                " in after the assignment, list it in exclude_features.",
-                feature=name,
-            )
+            yield whole_groups(name)
 
     def _about_differences(
         self, comparison: int, effect: Effect, headline: Estimate
     ) -> Iterator[Doubt]:
         unequal = (
-            "If it was measured before, the arms were not assigned with equal chances: give"
-            " probability_column, or leave out design."
+            "If it was measured before, then rows were lost from an arm, or whole groups were"
+            " assigned (give cluster_column), or the chances were not equal (give"
+            " probability_column, or leave out design)."
         )
         assert self.result
         means = self.result.arms[0].means[None, "features"][:, 0]
@@ -139,11 +141,12 @@ class Reporter:
         ]
         if shifts:
             shift, feature = max(shifts)
-            name = next(c.name for c in Setup.of(self.study).columns if feature < c.first + c.width)
+            name = self._column_of(feature)
             yield Doubt(
                 code="arms_differ",
-                message=f"{name!r} differs between the arms by more than chance, so it was probably"
-                " measured after the assignment. It is not adjusted for.",
+                message=f"{name!r} differs between the arms by more than chance, as a column that"
+                " was"
+                " measured after the assignment does. It is not adjusted for.",
                 remedy=f"If it came after, list it in exclude_features. {unequal}",
                 feature=name,
                 could_move_by=shift,
@@ -227,10 +230,16 @@ class Reporter:
             "features_left_out": ", ".join(left_out) or None,
         }
         by_segment = map(segment_rows, self.study.segments, effect.segments)
+        differences = self.checked.differences.get(self.trial.comparisons[arm - 1], [])
+        differing = {self._column_of(one.feature) for one in differences}
         tables = {
             "estimates": rows,
             "experiment_checks": [checks],
-            "segments": [row for of_segment in by_segment for row in of_segment],
+            "segments": [
+                row | (UNLIKE_SEGMENTS if row["segment"] in differing else {})
+                for of_segment in by_segment
+                for row in of_segment
+            ],
         }
         if ranked := effect.heterogeneity:
             tables |= ranked.tables | {"heterogeneity": [ranked.summary]}

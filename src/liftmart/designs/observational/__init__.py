@@ -12,6 +12,7 @@ from liftmart.learning.targets import Stage, Target, outcome_targets
 from liftmart.passes.study import Study
 from liftmart.spec.analyses import TableSpec
 from liftmart.tables.layout import Layout
+from liftmart.tables.table import Table
 
 
 class Observational:
@@ -20,8 +21,8 @@ class Observational:
     predict = staticmethod(predictions.predict)
     estimate = staticmethod(summary.summarise)
 
-    def plan(self, layout: Layout, spec: TableSpec) -> Study:
-        return layout.study
+    def plan(self, table: Table, layout: Layout, spec: TableSpec) -> Layout:
+        return layout
 
     def fit(self, trainer: Trainer) -> Fits:
         study, shared = trainer.study, SharedFits(profile=trainer.profile)

@@ -79,6 +79,7 @@ class Reporter:
         share = headline.n_treated / study.n_rows
         doubts = [
             *readings.of_columns(self.measured.look.readings.get(outcome), headline),
+            *cautions.copied_rows(self.profile.copied_share),
             *cautions.missing_code(described.name, facts.odd_value, headline),
             *status.doubts_about_comparison(study, result.overlap, balance, result.codes, is_paced),
             *cautions.doubts_about_outcome(headline, facts, closest),

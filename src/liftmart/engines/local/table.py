@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -181,6 +182,13 @@ class LocalTable(Table):
             return ValueCounts(list(zip(*ranked.to_pydict().values(), strict=True)), len(counts))
 
         return {name: count(name) for name in names}
+
+    def combinations(self, lengths: Mapping[str, int | None], limit: int) -> list[tuple[Any, ...]]:
+        texts = [pc.utf8_slice_codeunits(self.text(n), 0, k) for n, k in lengths.items()]
+        keys = {f"key{i}": text.fill_null(MISSING) for i, text in enumerate(texts)}
+        counts = pa.table(keys).group_by(list(keys)).aggregate([([], "count_all")])
+        first = counts.sort_by([(name, "ascending") for name in keys])[:limit]
+        return list(zip(*first.to_pydict().values(), strict=True))
 
     def largest_group(self, name: str) -> int:
         return int(pc.max(self.text(name).drop_null().value_counts().field("counts")).as_py() or 0)

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -195,6 +196,12 @@ class SparkTable(Table):
             commonest[row["pos"]].append((row["col"], row["count"]))
             distinct[row["pos"]] = row["distinct"]
         return {name: ValueCounts(commonest[i], distinct.get(i, 0)) for i, name in enumerate(names)}
+
+    def combinations(self, lengths: Mapping[str, int | None], limit: int) -> list[tuple[Any, ...]]:
+        texts = [self.text(n).substr(1, k) if k else self.text(n) for n, k in lengths.items()]
+        keys = {f"key{i}": F.coalesce(text, F.lit(MISSING)) for i, text in enumerate(texts)}
+        counts = self.frame.groupBy([key.alias(name) for name, key in keys.items()]).count()
+        return list(map(tuple, counts.orderBy(*keys).limit(limit).collect()))
 
     def largest_group(self, name: str) -> int:
         sizes = self.frame.groupBy(self.text(name).alias("value")).count().dropna()
