@@ -59,17 +59,17 @@ where run.kind != 'event' and layouts.id_column is not null
 union all
 select
     'null_keys' as check_name,
-    c.entry.key as subject,
-    try_divide(c.entry.value, c.n_source_rows) as observed,
-    format_string('%,d of %,d rows have none.', c.entry.value, c.n_source_rows) as message
-from key_columns as c
+    entry.key as subject,
+    try_divide(entry.value, n_source_rows) as observed,
+    format_string('%,d of %,d rows have none.', entry.value, n_source_rows) as message
+from key_columns
 union all
 select
     'rows_left_out' as check_name,
-    c.entry.key as subject,
-    cast(c.entry.value as double) as observed,
-    format_string('%,d rows with no %s are left out.', c.entry.value, c.entry.key) as message
-from key_columns as c
+    entry.key as subject,
+    cast(entry.value as double) as observed,
+    format_string('%,d rows with no %s are left out.', entry.value, entry.key) as message
+from key_columns
 union all
 select
     'score_range' as check_name,
