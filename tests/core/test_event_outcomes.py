@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from liftmart.logs.outcomes import Logs, carried_over
+from liftmart.events.outcomes import Logs, carried_over
 
 START = date(2024, 1, 1)
 DAY = np.arange(300)

@@ -16,9 +16,9 @@ from liftmart.catalog.schema import Catalog
 from liftmart.engines.spark.frames import Dataset, Output, arrow_schema, as_frame, local_rows
 from liftmart.engines.spark.pack import BLOCKS_SCHEMA, pack
 from liftmart.engines.spark.table import SparkTable
+from liftmart.events.layout import EventTables, event_layout
+from liftmart.events.outcomes import Logs
 from liftmart.limits import MAX_ACTIONS
-from liftmart.logs.layout import EventTables, event_layout
-from liftmart.logs.outcomes import Logs
 from liftmart.progress import announce
 from liftmart.spec.analyses import EventSpec, TableSpec
 from liftmart.spec.reading import parse_spec

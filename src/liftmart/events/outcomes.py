@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from liftmart.doubts import DataFault, Doubt
-from liftmart.logs.daily_volume import DailyVolume, Shortfall, lasting_jump
+from liftmart.events.daily_volume import DailyVolume, Shortfall, lasting_jump
 from liftmart.passes.study import Outcome
 from liftmart.spec.analyses import EventSpec
 from liftmart.text import rounded_number

@@ -8,16 +8,16 @@ from typing import Literal
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
-from liftmart.errors import SpecError
-from liftmart.limits import MAX_ACTIONS, MAX_FEATURES, MAX_SEGMENTS, MIN_DESCRIBED_CUSTOMERS
-from liftmart.tables import survey
 from liftmart.engines.spark.table import SparkTable
-from liftmart.logs.outcomes import Logs, carried_over, outcome_names
-from liftmart.tables.layout import Layout
-from liftmart.tables.segments import segment_columns
-from liftmart.tables.roles import is_named
+from liftmart.errors import SpecError
+from liftmart.events.outcomes import Logs, carried_over, outcome_names
+from liftmart.limits import MAX_ACTIONS, MAX_FEATURES, MAX_SEGMENTS, MIN_DESCRIBED_CUSTOMERS
 from liftmart.passes.study import Comparison, Study
 from liftmart.spec.analyses import EventSpec
+from liftmart.tables import survey
+from liftmart.tables.layout import Layout
+from liftmart.tables.roles import is_named
+from liftmart.tables.segments import segment_columns
 from liftmart.text import ATTRIBUTE, plain_name
 
 WINDOW_COUNTS = ["window_orders", "window_lines"]
