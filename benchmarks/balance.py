@@ -2,7 +2,7 @@
 
 python -m benchmarks.balance demo.parquet
 
-The file is the run summer_2017 of `make demo`, written by `liftmart export`.
+The file is from `liftmart export`, of a run on the demo's data that docs/benchmarks.md describes.
 """
 
 import argparse

@@ -32,12 +32,14 @@ COVERAGE = """
         avg(estimate) as mean_estimate, avg(n_treated) as mean_takers
     from att_by_method group by method order by method
 """
+POOLED = "select * except (run_id, published_at) from negative_control_summary"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("project", type=Path)
     parser.add_argument("--online-retail", type=Path)
+    parser.add_argument("--pooled", action="store_true", help="Every window, and made-up actions.")
     parser.add_argument("--repeats", type=int)
     args = parser.parse_args()
     project = args.project.resolve()
@@ -66,6 +68,12 @@ def main() -> None:
         "model_stages": [{"stage": "heterogeneity", "method": "none"}],
         "cross_fitting": {"repeats": args.repeats},
     }
+    if args.pooled:
+        spec = {
+            "analysis_name": "random",
+            "actions": [{"first_purchase_in": "0"}],
+            "negative_controls": ACTIONS,
+        }
     (project / "specs" / "random.json").write_text(json.dumps(spec))
     if (
         not dbtRunner()
@@ -73,7 +81,7 @@ def main() -> None:
             [
                 "run",
                 "--select",
-                "+liftmart_att_by_method",
+                "+liftmart_negative_control_summary" if args.pooled else "+liftmart_att_by_method",
                 "--project-dir",
                 str(project),
                 "--profiles-dir",
@@ -83,7 +91,7 @@ def main() -> None:
         .success
     ):
         raise SystemExit(1)
-    print_table(catalog.spark.sql(COVERAGE))
+    print_table(catalog.spark.sql(POOLED if args.pooled else COVERAGE))
 
 
 if __name__ == "__main__":

@@ -10,13 +10,14 @@ import json
 import subprocess
 import sys
 import time
+from datetime import timedelta
 from multiprocessing import get_context
 from pathlib import Path
 
 import duckdb
 
 from benchmarks.speed import LINEAR
-from examples.simulated_retailer.simulate import Retailer, spec
+from examples.simulated_retailer.simulate import AS_OF, WINDOW_DAYS, Retailer, spec
 from liftmart.cli.project import open_catalog
 from liftmart.cli.scaffold import scaffold
 
@@ -40,7 +41,8 @@ def timed(project: Path, label: str, program: str, *words: str) -> float:
 
 def simulate(project: Path, args: argparse.Namespace) -> None:
     spark = open_catalog(project, None).spark
-    shop = Retailer(spark, args.customers, args.actions, 0, args.orders_a_year, args.categories)
+    sizes = args.customers, args.actions, 0, args.orders_a_year, args.categories
+    shop = Retailer(spark, *sizes, n_windows=args.windows)
     shop.takings().cache()  # three tables are made from it
     for name, frame in shop.tables().items():
         frame.write.parquet(str(project / "files" / name), "overwrite")
@@ -53,9 +55,11 @@ def build(project: Path, args: argparse.Namespace) -> None:
         process.join()
     for name in ("transactions", "events", "customers"):
         timed(project, f"load {name} from Parquet", "liftmart", "load", name, f"files/{name}")
-    (project / "specs" / "retailer.json").write_text(
-        json.dumps(spec() | {"model_stages": LINEAR if args.linear else []})
-    )
+    keys = spec() | {"model_stages": LINEAR if args.linear else []}
+    if args.pooled:
+        first = AS_OF - timedelta(WINDOW_DAYS * (args.windows - 1))
+        keys |= {"as_of": {"from": str(first), "until": str(AS_OF)}, "horizon_days": 365}
+    (project / "specs" / "retailer.json").write_text(json.dumps(keys))
     whole = timed(project, "dbt build", "dbt", "build", "--threads", "1")
     results = json.loads((project / "target" / "run_results.json").read_text())["results"]
     seconds = {node["unique_id"].split(".")[2]: node["execution_time"] for node in results}
@@ -78,6 +82,8 @@ def main() -> None:
     parser.add_argument("--actions", type=int, default=10)
     parser.add_argument("--orders-a-year", type=float, default=16)
     parser.add_argument("--categories", type=int, default=50)
+    parser.add_argument("--windows", type=int, default=1, help="Over which the offers are taken.")
+    parser.add_argument("--pooled", action="store_true", help="Use them all, not just the last.")
     parser.add_argument("--linear", action="store_true", help="Ridge and logistic, not auto.")
     parser.add_argument("--csv-lines", type=int, help="Time only the load of a CSV file.")
     args = parser.parse_args()

@@ -138,3 +138,19 @@
         from {{ table['from'] }}
     {%- endfor %}
 {%- endmacro %}
+
+
+{% macro measure_selects() -%}
+    {%- for measure in liftmart.project().table_measures %}
+        {%- set day, number = measure.dated_by | lower, measure.column | lower %}
+        {%- set table = liftmart.readable(liftmart.named_relation(measure.table), ['customer_id', day, number]) %}
+        union all
+        select
+            {{ liftmart.literal(measure.counted) }},
+            {{ liftmart.literal(measure.dated_by) }},
+            {{ liftmart.customer_id(table) }},
+            to_date({{ liftmart.typed(table, day, 'timestamp') }}),
+            {{ liftmart.typed(table, number, 'double') }}
+        from {{ table['from'] }}
+    {%- endfor %}
+{%- endmacro %}

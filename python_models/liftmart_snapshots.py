@@ -9,6 +9,7 @@ from liftmart.warehouse.steps import packing
 def model(dbt: Any, session: SparkSession) -> Output:
     plan, cohort = dbt.ref("liftmart_plan"), dbt.ref("liftmart_cohort")
     features, outcomes = dbt.ref("liftmart_features"), dbt.ref("liftmart_outcomes")
-    units = packing.Units(dbt.this.schema, plan, cohort, features, outcomes)
+    windows = dbt.ref("liftmart_windows")
+    units = packing.Units(dbt.this.schema, plan, windows, cohort, features, outcomes)
     layouts = dbt.ref("liftmart_layouts")
     return packing.snapshots(units, layouts)

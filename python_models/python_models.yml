@@ -11,6 +11,9 @@ models:
   - name: liftmart_attribute_predictions
     description: A score and a label for every customer.
     config: {materialized: liftmart_per_run, meta: {kinds: [attribute]}}
+  - name: liftmart_windows
+    description: The dates of each of a run's action windows, and of their placebos.
+    config: {materialized: liftmart_per_run, meta: {kinds: [event, attribute]}}
   - name: liftmart_layouts
     description: How each run's columns are encoded, and which comparisons it makes.
     config: {materialized: liftmart_per_run}

@@ -8,16 +8,16 @@ def _gives(value: Any) -> Callable[..., Any]:
     return lambda *arguments, **keywords: value
 
 
-this_run = calendar = gaps = volume_changes = commonest_values = drift = _gives(
-    "select * from t where true"
-)
+this_run = whole_span = window_days = cohort_windows = calendar = gaps = volume_changes = (
+    commonest_values
+) = drift = _gives("select * from t where true")
 findings = _gives("select a from found")
 typed = list_map = failed_cast = text_map = hours_awaited = minutes_behind = contract_columns = (
     _gives("a")
 )
-check_status = is_headline = customer_id = _gives("a")
+marks = is_own = check_status = is_headline = customer_id = _gives("a")
 readable = _gives({"from": "t", "columns": {}})
-raw_relation = attribute_names = population_selects = _gives("")
+raw_relation = attribute_names = population_selects = measure_selects = _gives("")
 input_rows = _gives("('a', 'b', 'c')")
 cost_rows = _gives("('a', 'b', 'c', 1, 2, 3)")
 literal = _gives("'a'")

@@ -9,69 +9,87 @@ models:
           n_without_customer bigint, n_without_value bigint, n_without_profit bigint,
           n_left_out bigint, n_failed_casts bigint, n_negative bigint, mean_log_amount double,
           n_repeated bigint, repeats_are_estimated boolean
-  - name: liftmart_windows
-    description: The dates of a run's real period and of its placebo.
-    config:
-      meta:
-        stores: >-
-          period string, as_of date, lookback_days int, lookback_start date, outcome_start date,
-          outcome_end date, data_start date, data_complete_through date
   - name: liftmart_population
-    description: The customers seen by the end of the action window, and why any of them is left out.
+    description: The customers seen by the end of the last action window, and their orders in the windows.
     config:
       meta:
         stores: >-
-          period string, customer_id string, n_orders bigint, n_lines bigint,
-          window_orders bigint, window_lines bigint, left_out string
+          period string, customer_id string, first_seen date, n_orders bigint, n_lines bigint,
+          orders array<struct<bought_on:date,n_lines:bigint>>, left_out string
   - name: liftmart_takings
     description: Who took each candidate action, and when. Deleted once the run is published.
     config:
       meta:
         stores: >-
-          position int, customer_id string, action string, n_before bigint,
-          n_before_placebo bigint, is_event boolean, after_window boolean, at_the_till boolean,
-          left_out string, in_window boolean, acted_on int, n_that_day int, is_eligible boolean,
-          is_active boolean
+          customer_id string, occurred_on date, position int, action string, n_that_day int,
+          is_event boolean, window_number int, is_new boolean, is_first_day boolean,
+          at_the_till boolean
   - name: liftmart_actions
     description: A run's actions, with "*" expanded and each comparison settled.
     config:
       meta:
         stores: >-
-          action_number int, action string, occurrence string, comparison string,
-          is_purchase boolean, is_default boolean, n_takers bigint,
-          n_earlier_takers_left_out bigint, n_new_takers_left_out bigint,
-          share_buying_that_day double, share_of_controls_taking_later double
+          action_number int, action string, taken_as string, occurrence string, comparison string,
+          is_purchase boolean, is_default boolean, is_made_up boolean, counts_from_action boolean,
+          of_newcomers boolean, purchase_column string, own_values array<string>, n_takers bigint,
+          takers_by_window map<int,bigint>, n_earlier_takers_left_out bigint,
+          n_new_takers_left_out bigint, n_takers_outside_windows bigint,
+          share_buying_that_day double, first_on date, last_on date,
+          share_of_controls_taking_later double
+  - name: liftmart_own_lines
+    description: How to tell the lines that come with an event, such as a joining fee.
+    config:
+      meta:
+        stores: marks array<string>
   - name: liftmart_activity
-    description: Each customer's shopping on each day of the action window, without fees. Deleted once the run is published.
+    description: Each customer's shopping on each day of the action windows, without fees. Deleted once the run is published.
     config:
       meta:
         stores: >-
-          customer_id string, sales array<struct<days_in:int,n_lines:bigint,spend:double>>
+          customer_id string, days array<struct<occurred_on:date,n_lines:bigint,spend:double>>
+  - name: liftmart_arms
+    description: Each window's takers, and its controls or a sample of them. Deleted once the run is published.
+    config:
+      meta:
+        stores: >-
+          window_number int, customer_id string, is_control boolean, control_share double,
+          taken array<struct<action_number:int,day:int,n_that_day:int>>,
+          others array<struct<action_number:int,day:int>>
   - name: liftmart_cohort
-    description: Each customer's arms, as lists of the actions taken and of those not open to them.
+    description: The rows that are fitted, each a customer in a window, with their arms.
     config:
       meta:
         stores: >-
-          period string, customer_id string, window_orders bigint, window_lines bigint,
-          is_active boolean, taken array<int>, acted_on array<int>, own_lines array<int>,
-          sales array<struct<days_in:int,n_lines:bigint,spend:double>>, ineligible array<int>
+          period string, window_number int, customer_id string, first_day int, is_control boolean,
+          control_share double, window_orders bigint, window_lines bigint, is_active boolean,
+          taken array<int>, acted_on array<int>, own_lines array<int>, others array<int>,
+          others_on array<int>, sales array<struct<days_in:int,n_lines:bigint,spend:double>>,
+          flows array<struct<measure:string,day:int,origin:int,is_refund:boolean,is_own:boolean,value:double>>
+  - name: liftmart_flows
+    description: Each customer's spend and other measures by day. Deleted once the run is published.
+    config:
+      meta:
+        stores: >-
+          customer_id string,
+          flows array<struct<measure:string,occurred_on:date,origin:date,is_refund:boolean,is_own:boolean,value:double>>
   - name: liftmart_outcomes
-    description: Spend, orders and profit over each horizon, as a map.
+    description: Each measure over each horizon, as a map.
     config:
       meta:
         stores: >-
-          period string, customer_id string, outcomes map<string,double>,
+          period string, window_number int, customer_id string, outcomes map<string,double>,
           carried map<string,double>
   - name: liftmart_purchase_history
     description: Recency, tenure, trend, and spend, returns, lines and orders over several spans.
     config:
       meta:
         stores: >-
-          period string, customer_id string, entries array<struct<col1:string,col2:double>>
+          period string, window_number int, customer_id string,
+          entries array<struct<col1:string,col2:double>>
   - name: liftmart_features
-    description: Every feature of a customer before as_of, as a map, and their attributes.
+    description: Every feature of a customer before a window's as_of, as a map, and their attributes.
     config:
       meta:
         stores: >-
-          period string, customer_id string, features map<string,double>,
+          period string, window_number int, customer_id string, features map<string,double>,
           attributes map<string,string>, n_versions bigint

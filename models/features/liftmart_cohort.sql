@@ -1,41 +1,88 @@
--- One row for each period and customer, with the actions that they took and those that they
--- could not. They are a control for every other action. The placebo keeps the real arms.
-with population as ({{ liftmart.this_run('liftmart_population') }}),
+-- One row for each period, window and customer in it, with their arms and what they did in and
+-- around it. Days count from its as_of, and first_day is set for those who are new in it.
+-- The placebo keeps the real arms.
+with windows as ({{ liftmart.this_run('liftmart_windows') }}),
 
-takings as ({{ liftmart.this_run('liftmart_takings') }}),
+arms as ({{ liftmart.this_run('liftmart_arms') }}),
 
-actions as ({{ liftmart.this_run('liftmart_actions') }}),
+population as (
+    {{ liftmart.this_run('liftmart_population') }} and left_out is distinct from 'shared'
+),
 
 activity as ({{ liftmart.this_run('liftmart_activity') }}),
 
-arms as (
-    select
-        takings.customer_id,
-        sort_array(collect_list(if(
-            takings.is_eligible and takings.in_window,
-            (actions.action_number, takings.acted_on, takings.n_that_day),
+flows as ({{ liftmart.this_run('liftmart_flows') }}),
+
+placed as (
+    select /*+ broadcast(windows) */
+        population.period,
+        arms.* except (run_id),
+        if(
+            population.first_seen >= windows.as_of,
+            datediff(population.first_seen, windows.as_of),
             null
-        ))) as acts,
-        sort_array(collect_list(if(takings.is_eligible, null, actions.action_number))) as ineligible
-    from takings
-    inner join actions on takings.action = actions.action
-    group by takings.customer_id
+        ) as first_day,
+        filter(
+            population.orders,
+            o -> windows.as_of <= o.bought_on and o.bought_on < windows.action_end
+        ) as orders,
+        transform(
+            filter(
+                activity.days,
+                d -> d.occurred_on < windows.action_end and windows.period = 'main'
+                and date_sub(windows.as_of, {{ liftmart.project().lead_days }}) <= d.occurred_on
+            ),
+            d -> named_struct(
+                'days_in', datediff(d.occurred_on, windows.as_of),
+                'n_lines', d.n_lines,
+                'spend', d.spend
+            )
+        ) as sales,
+        transform(
+            filter(
+                flows.flows,
+                f -> windows.curve_start <= f.occurred_on and f.occurred_on < windows.outcome_end
+            ),
+            f -> named_struct(
+                'measure', f.measure,
+                'day', datediff(f.occurred_on, windows.as_of),
+                'origin', datediff(f.origin, windows.as_of),
+                'is_refund', f.is_refund,
+                'is_own', f.is_own and windows.as_of <= f.origin and f.origin < windows.outcome_start,
+                'value', f.value
+            )
+        ) as flows,
+        exists(
+            in_main.orders,
+            o -> date_add(windows.as_of, windows.shift_days) <= o.bought_on
+            and o.bought_on < date_add(windows.action_end, windows.shift_days)
+        ) as is_active_in_main
+    from arms
+    inner join population on arms.customer_id = population.customer_id
+    inner join population as in_main
+        on arms.customer_id = in_main.customer_id and in_main.period = 'main'
+    inner join windows
+        on population.period = windows.period and arms.window_number = windows.window_number
+    left join activity on arms.customer_id = activity.customer_id
+    left join flows on arms.customer_id = flows.customer_id
 )
 
 select
-    population.period,
-    population.customer_id,
-    population.window_orders,
-    population.window_lines,
-    population.window_orders > 0 and in_main.window_orders > 0 as is_active,
-    coalesce(arms.acts.action_number, array()) as taken,
-    coalesce(arms.acts.acted_on, array()) as acted_on,
-    coalesce(arms.acts.n_that_day, array()) as own_lines,
-    coalesce(activity.sales, array()) as sales,
-    coalesce(arms.ineligible, array()) as ineligible
-from population
-inner join population as in_main
-    on population.customer_id = in_main.customer_id and in_main.period = 'main'
-left join arms on population.customer_id = arms.customer_id
-left join activity on population.customer_id = activity.customer_id
-where population.left_out is null and in_main.left_out is null
+    period,
+    window_number,
+    customer_id,
+    first_day,
+    is_control,
+    control_share,
+    bigint(size(orders)) as window_orders,
+    aggregate(orders.n_lines, 0l, (a, b) -> a + b) as window_lines,
+    size(orders) > 0 and is_active_in_main as is_active,
+    taken.action_number as taken,
+    taken.day as acted_on,
+    taken.n_that_day as own_lines,
+    others.action_number as others,
+    others.day as others_on,
+    coalesce(sales, array()) as sales,
+    coalesce(flows, array()) as flows
+from placed
+where period = 'main' or first_day is null

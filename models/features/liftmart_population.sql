@@ -1,8 +1,18 @@
--- One row for each period and customer who is seen by the end of its action window, with what
--- they bought in that window. Those with a reason in left_out are counted, but not studied.
+-- One row for each period and customer who is seen by the end of its last action window, with the
+-- days on which they bought in the windows. Ids that guests share are counted, but not studied.
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
 windows as ({{ liftmart.this_run('liftmart_windows') }}),
+
+spans as (
+    select
+        period,
+        min(as_of) as first_as_of,
+        max(as_of) as last_as_of,
+        max(action_end) as action_end
+    from windows
+    group by period
+),
 
 sightings as (
     select
@@ -30,14 +40,19 @@ sightings as (
 
 -- Telling every order apart would take most of this model's time, and the recent ones are enough.
 recent as (
-    select /*+ broadcast(windows) */
-        windows.period,
+    select /*+ broadcast(spans) */
+        spans.period,
         sightings.customer_id,
-        sightings.occurred_on >= windows.as_of as in_window,
-        if(datediff(windows.as_of, sightings.occurred_on) <= 60, sightings.order_key, null)
-            as order_key
+        sightings.occurred_on,
+        if(datediff(spans.first_as_of, sightings.occurred_on) <= 60, sightings.order_key, null)
+            as order_key,
+        if(
+            sightings.occurred_on >= spans.first_as_of and sightings.order_key is not null,
+            sightings.occurred_on,
+            null
+        ) as bought_on
     from sightings
-    inner join windows on sightings.occurred_on < windows.outcome_start
+    inner join spans on sightings.occurred_on < spans.action_end
 ),
 
 orders as (
@@ -45,22 +60,21 @@ orders as (
         period,
         customer_id,
         order_key,
-        bool_and(in_window) as is_new,
-        count(order_key) as n_lines,
-        count(if(in_window, order_key, null)) as window_lines
+        bought_on,
+        min(occurred_on) as first_seen,
+        count(order_key) as n_lines
     from recent
-    group by period, customer_id, order_key
+    group by period, customer_id, order_key, bought_on
 ),
 
 seen as (
     select
         period,
         customer_id,
-        bool_and(is_new) as is_new,
+        min(first_seen) as first_seen,
         count(order_key) as n_orders,
         sum(n_lines) as n_lines,
-        count_if(window_lines > 0) as window_orders,
-        sum(window_lines) as window_lines
+        collect_list(if(bought_on is null, null, (bought_on, n_lines))) as orders
     from orders
     group by period, customer_id
 ),
@@ -73,7 +87,7 @@ keen_buyer as (
 
 -- Guests often share one id. It has far more orders than a keen buyer, or a telling name.
 judged as (
-    select
+    select /*+ broadcast(spans) */
         seen.*,
         case
             when
@@ -84,9 +98,10 @@ judged as (
                     rlike '^(0+|-1|9{5,}|cash|unknown|(guest|anonym|walk.?in).*)$'
                 )
                 then 'shared'
-            when seen.is_new then 'new'
+            when seen.first_seen >= spans.last_as_of then 'new'
         end as left_out
     from seen
+    inner join spans on seen.period = spans.period
     cross join keen_buyer
 ),
 
@@ -96,7 +111,7 @@ listed as (
     inner join run on populations.population = run.population
 )
 
-select judged.* except (is_new)
+select judged.*
 from judged
 cross join run
 left join listed on judged.customer_id = listed.customer_id

@@ -1,52 +1,66 @@
--- One row for each period and customer with a transaction before its as_of: how much they
--- bought, how often and how lately.
+-- One row for each period, window and customer in the cohort with a transaction before its as_of:
+-- how much they bought, how often and how lately. Pooled windows have histories of different
+-- lengths, so a total over more days than there are, days_seen, is scaled up to its span.
 {% set spans = {'7d': 7, '30d': 30, '90d': 90, '180d': 180, 'lookback': 'lookback_days'} %}
 
-with windows as ({{ liftmart.this_run('liftmart_windows') }}),
+with cohort as ({{ liftmart.cohort_windows() }}),
 
--- One shuffle by customer serves the window and both groupings.
+span as ({{ liftmart.whole_span() }}),
+
+-- One shuffle by customer serves the window function, the join and both groupings.
 lines as (
-    select /*+ broadcast(windows), repartition(customer_id) */
-        windows.period,
-        windows.lookback_days,
+    select /*+ broadcast(span), repartition(customer_id) */
         logged.customer_id,
         logged.order_key,
         logged.amount,
-        datediff(windows.as_of, logged.occurred_on) as days_ago
+        logged.occurred_on
     from {{ ref('liftmart_stg_transactions') }} as logged
-    inner join windows on logged.occurred_on < windows.as_of
+    inner join span on logged.occurred_on < span.last_as_of
     where logged.is_usable
 ),
 
 visits as (
     select
-        period,
-        lookback_days,
         customer_id,
         order_key,
-        days_ago,
+        occurred_on,
         sum(amount) as spend,
         sum(greatest(-amount, 0)) as refunds,
         count_if(amount > 0) as n_lines
     from lines
-    group by period, lookback_days, customer_id, order_key, days_ago
+    group by customer_id, order_key, occurred_on
 ),
 
 orders as (
     select
         *,
         -- An order whose lines fall on several days counts once, on the first of them.
-        n_lines > 0 and days_ago = max(if(n_lines > 0, days_ago, null)) over (
-            partition by period, customer_id, order_key
+        n_lines > 0 and occurred_on = min(if(n_lines > 0, occurred_on, null)) over (
+            partition by customer_id, order_key
         ) as is_order
     from visits
+),
+
+before as (
+    select
+        orders.*,
+        cohort.period,
+        cohort.window_number,
+        cohort.lookback_days,
+        cohort.days_seen,
+        least(cohort.lookback_days, cohort.days_seen) as trend_days,
+        datediff(cohort.as_of, orders.occurred_on) as days_ago
+    from orders
+    inner join cohort on orders.customer_id = cohort.customer_id and orders.occurred_on < cohort.as_of
 ),
 
 totals as (
     select
         period,
+        window_number,
         customer_id,
         lookback_days,
+        days_seen,
         {% for name, days in spans.items() %}
             sum(if(days_ago <= {{ days }}, spend, 0)) as spend_{{ name }},
             sum(if(days_ago <= {{ days }}, refunds, 0)) as returns_{{ name }},
@@ -55,14 +69,15 @@ totals as (
         {% endfor %}
         min(if(n_lines > 0, days_ago, null)) as recency_days,
         max(days_ago) as tenure_days,
-        sum(if(days_ago <= lookback_days, if(2 * days_ago <= lookback_days, spend, -spend), 0))
+        sum(if(days_ago <= trend_days, if(2 * days_ago <= trend_days, spend, -spend), 0))
             as spend_trend
-    from orders
-    group by period, customer_id, lookback_days
+    from before
+    group by period, window_number, customer_id, lookback_days, days_seen
 )
 
 select
     period,
+    window_number,
     customer_id,
     -- A span as long as the look-back would repeat it, and a longer one would reach past it.
     concat(
@@ -70,16 +85,18 @@ select
             if(
                 '{{ name }}' = 'lookback' or lookback_days > {{ days }},
                 array(
-                    ('spend_{{ name }}', round(spend_{{ name }}, 6)),
-                    ('returns_{{ name }}', round(returns_{{ name }}, 6)),
-                    ('lines_{{ name }}', cast(lines_{{ name }} as double)),
-                    ('orders_{{ name }}', cast(orders_{{ name }} as double))
+                    {% for what in ('spend', 'returns', 'lines', 'orders') %}
+                        (
+                            '{{ what }}_{{ name }}',
+                            round({{ what }}_{{ name }} * greatest({{ days }} / days_seen, 1), 6)
+                        ){% if not loop.last %},{% endif %}
+                    {% endfor %}
                 ),
                 array()
             ),
         {% endfor %}
         array(
-            ('spend_trend', round(spend_trend, 6)),
+            ('spend_trend', round(spend_trend * greatest(lookback_days / days_seen, 1), 6)),
             ('spend_per_order', round(spend_lookback / greatest(orders_lookback, 1), 6)),
             ('recency_days', cast(recency_days as double)),
             ('tenure_days', cast(tenure_days as double))

@@ -1,22 +1,22 @@
--- One row for each candidate action and customer in the population who ever took it.
--- acted_on counts the days from as_of to their first time in the action window.
+-- One row for each candidate action, customer and day on which they took it; only the first day,
+-- unless any counts. window_number is set where that day makes them a taker in a window.
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
-windows as ({{ liftmart.this_run('liftmart_windows') }}),
+window_days as ({{ liftmart.window_days() }}),
 
-population as ({{ liftmart.this_run('liftmart_population') }}),
+population as (
+    {{ liftmart.this_run('liftmart_population') }}
+    and period = 'main' and left_out is distinct from 'shared'
+),
 
 wanted as (select inline(actions) from run),
 
-looked_at as (select distinct purchase_column from wanted),
-
-dates as (
+looked_at as (
     select
-        max(if(period = 'main', as_of, null)) as as_of,
-        max(if(period = 'placebo', as_of, null)) as placebo_as_of,
-        max(outcome_start) as outcome_start,
-        max(outcome_end) as outcome_end
-    from windows
+        purchase_column,
+        collect_set(value = '*') as is_each
+    from wanted
+    group by purchase_column
 ),
 
 purchases as (
@@ -24,90 +24,133 @@ purchases as (
     where is_usable and amount > 0
 ),
 
-purchase_days as (
-    select distinct
+-- Each made-up action falls on one line in so many that about a fifth of the buyers take it.
+odds as (
+    select greatest(5, bigint(5 * avg(aggregate(orders.n_lines, 0l, (a, b) -> a + b)))) as one_in
+    from population
+    cross join run
+    where run.n_made_up > 0 and size(population.orders) > 0
+),
+
+draws as (
+    select
+        run.n_made_up,
+        odds.one_in,
+        explode(sequence(0l, run.n_made_up - 1l, odds.one_in)) as first_number
+    from run
+    cross join odds
+    where run.n_made_up > 0
+),
+
+drawn as (
+    select /*+ broadcast(draws) */
         purchases.customer_id,
-        purchases.occurred_on
+        purchases.occurred_on,
+        draws.n_made_up,
+        draws.first_number + pmod(
+            xxhash64(
+                draws.first_number, purchases.customer_id, purchases.occurred_at,
+                purchases.order_id, purchases.product_id, purchases.category, purchases.amount
+            ),
+            draws.one_in
+        ) as number
     from purchases
-    inner join dates
-        on dates.as_of <= purchases.occurred_on and purchases.occurred_on < dates.outcome_start
+    cross join draws
+    where purchases.occurred_on >= (select min(window_days.as_of) from window_days)
 ),
 
 acts as (
-    select
+    select /*+ broadcast(looked_at) */
         purchases.customer_id,
         purchases.occurred_on,
-        looked_at.purchase_column,
-        purchases.labels[looked_at.purchase_column] as value,
-        true as bought_that_day
+        looked_at.*,
+        purchases.labels[looked_at.purchase_column] as value
     from purchases
-    cross join looked_at
-    where looked_at.purchase_column is not null
+    inner join looked_at on looked_at.purchase_column != ''
     union all
-    select
+    select /*+ broadcast(looked_at) */
         events.customer_id,
         events.occurred_on,
-        null as purchase_column,
-        events.event_name as value,
-        purchase_days.customer_id is not null as bought_that_day
+        looked_at.*,
+        events.event_name as value
     from {{ ref('liftmart_stg_events') }} as events
-    left join purchase_days
-        on
-            events.customer_id = purchase_days.customer_id
-            and events.occurred_on = purchase_days.occurred_on
+    inner join looked_at on looked_at.purchase_column is null
     where events.is_usable
-),
-
-matched as (
-    select /*+ broadcast(named, starred, dates) */
-        acts.*,
-        dates.*,
-        coalesce(named.position, starred.position) as position
-    from acts
-    cross join dates
-    -- A value that the spec names keeps its own settings, even where "*" would cover it.
-    left join wanted as named
-        on acts.value = named.value and isnull(acts.purchase_column) = isnull(named.purchase_column)
-    left join wanted as starred
-        on starred.value = '*' and acts.purchase_column <=> starred.purchase_column
-    where
-        acts.value is not null
-        and acts.occurred_on < dates.outcome_end
-        and if(
-            named.position is null,
-            starred.position is not null,
-            acts.purchase_column <=> named.purchase_column
-        )
-),
-
-takings as (
+    union all
     select
-        position,
         customer_id,
-        concat(if(purchase_column is null, '', 'first_purchase_in:'), value) as action,
-        count_if(occurred_on < as_of) as n_before,
-        count_if(occurred_on < placebo_as_of) as n_before_placebo,
-        purchase_column is null as is_event,
-        collect_list(if(
-            occurred_on >= as_of and occurred_on < outcome_start, datediff(occurred_on, as_of), null
-        )) as days_in,
-        bool_or(occurred_on >= outcome_start) as after_window,
-        bool_or(occurred_on >= as_of and occurred_on < outcome_start and bought_that_day)
-            as at_the_till
+        occurred_on,
+        '' as purchase_column,
+        array(true) as is_each,
+        string(number + 1) as value
+    from drawn
+    where number < n_made_up
+),
+
+keyed as (
+    select
+        * except (is_each),
+        explode(is_each) as is_each
+    from acts
+    where value is not null
+),
+
+named as (
+    select /*+ broadcast(wanted) */
+        keyed.customer_id,
+        keyed.occurred_on,
+        wanted.position,
+        coalesce(wanted.name, concat(wanted.prefix, keyed.value)) as action
+    from keyed
+    inner join wanted
+        on
+            keyed.purchase_column <=> wanted.purchase_column
+            and keyed.is_each = (wanted.name is null)
+            and if(keyed.is_each, '*', keyed.value) = wanted.value
+),
+
+-- An action that the spec names keeps its own settings, even where "*" would cover it.
+matched as (
+    select /*+ broadcast(wanted), repartition(customer_id) */ named.*
+    from named
+    left anti join wanted on named.action = wanted.name and named.position != wanted.position
+),
+
+days as (
+    select
+        *,
+        int(count(*)) as n_that_day,
+        lag(occurred_on) over (partition by customer_id, position, action order by occurred_on)
+            as previous_on
     from matched
-    group by position, customer_id, purchase_column, value
+    group by customer_id, occurred_on, position, action
+),
+
+settings as (
+    select distinct
+        position,
+        occurrence,
+        counts_from_action,
+        purchase_column is null as is_event
+    from wanted
 )
 
-select
-    takings.* except (days_in),
-    population.left_out,
-    size(takings.days_in) > 0 as in_window,
-    array_min(takings.days_in) as acted_on,
-    size(takings.days_in) - size(array_remove(takings.days_in, array_min(takings.days_in)))
-        as n_that_day,
-    wanted.occurrence = 'any' or takings.n_before = 0 as is_eligible,
-    population.window_orders > 0 as is_active
-from takings
-inner join wanted on takings.position = wanted.position
-inner join population on takings.customer_id = population.customer_id
-where population.period = 'main'
+select /*+ broadcast(settings, window_days) */
+    days.* except (previous_on),
+    settings.is_event,
+    window_days.window_number,
+    population.first_seen >= window_days.as_of as is_new,
+    population.first_seen = days.occurred_on as is_first_day,
+    array_contains(population.orders.bought_on, days.occurred_on) as at_the_till
+from days
+inner join settings
+    on days.position = settings.position
+    and (settings.occurrence = 'any' or days.previous_on is null)
+inner join population on days.customer_id = population.customer_id
+-- A window of one date lists its actions, and a regular one lists those that it is not for.
+left join window_days
+    on
+        days.occurred_on = window_days.occurred_on
+        and coalesce(days.previous_on < window_days.as_of, true)
+        and settings.counts_from_action = (window_days.schedule = 'action')
+        and array_contains(window_days.actions, days.action) = (window_days.schedule != 'regular')

@@ -5,7 +5,7 @@ with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
 days as ({{ liftmart.this_run('liftmart_days') }} and source_name = 'transactions'),
 
-windows as ({{ liftmart.this_run('liftmart_windows') }} and period = 'main'),
+windows as ({{ liftmart.whole_span() }}),
 
 lateness as ({{ liftmart.this_run('liftmart_lateness') }}),
 

@@ -5,7 +5,7 @@ with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
 days as ({{ liftmart.this_run('liftmart_days') }}),
 
-windows as ({{ liftmart.this_run('liftmart_windows') }} and period = 'main'),
+windows as ({{ liftmart.whole_span() }}),
 
 features as ({{ liftmart.this_run('liftmart_features') }} and period = 'main'),
 
@@ -66,13 +66,13 @@ per_log as (
             if(logs.source_name = 'events', (
                 'events_cover_window', 'events',
                 cast(
-                    greatest(datediff(windows.outcome_start, logs.last_day) - 1, 0)
+                    greatest(datediff(windows.action_end, logs.last_day) - 1, 0)
                     + greatest(datediff(logs.first_day, windows.as_of), 0) as double
                 ),
                 format_string(
                     'Events run from %s to %s; they are needed for as_of, %s, and through %s.',
                     string(logs.first_day), string(logs.last_day),
-                    string(windows.as_of), string(date_sub(windows.outcome_start, 1))
+                    string(windows.as_of), string(date_sub(windows.action_end, 1))
                 )
             ), (
                 'negative_amounts', 'transactions.amount', cast(logs.n_negative as double),
@@ -104,14 +104,22 @@ token_versions as (
 ),
 
 versions as (
-    select n_versions from features
+    select
+        customer_id,
+        n_versions
+    from features
     union all
-    select max_by(n_versions, struct(valid_from)) as n_versions
+    select
+        customer_id,
+        max_by(n_versions, struct(valid_from)) as n_versions
     from token_versions
     group by customer_id
 ),
 
-conflicts as (select count_if(n_versions > 1) as n_customers from versions),
+conflicts as (
+    select count(distinct customer_id) as n_customers from versions
+    where n_versions > 1
+),
 
 per_customers as (
     select
@@ -145,7 +153,7 @@ per_customers as (
 select * from per_log
 where
     check_name != 'events_cover_window'
-    or (select bool_or(kind = 'event' or array_contains(families.source, 'events')) from run)
+    or (select bool_or(not pools or array_contains(families.source, 'events')) from run)
 union all
 select
     'rows_left_out' as check_name,
@@ -153,7 +161,7 @@ select
     logs.n_without_profit as observed,
     format_string('%,d lines have no profit, and add none.', logs.n_without_profit) as message
 from logs
-inner join run on get_json_object(run.spec, '$.outcomes') like '%profit%'
+inner join run on array_contains(run.measures.measure, 'profit')
 where logs.source_name = 'transactions'
 union all
 select * from per_customers
@@ -161,10 +169,10 @@ union all
 select
     'short_history' as check_name,
     'transactions' as subject,
-    greatest(datediff(windows.data_start, windows.lookback_start), 0) as observed,
+    greatest(run.lookback_days - datediff(windows.last_as_of, windows.data_start), 0) as observed,
     format_string(
         'There are %,d days of history for a look-back of %,d. "First" means first in the data.',
-        greatest(datediff(windows.as_of, windows.data_start), 0), run.lookback_days
+        greatest(datediff(windows.last_as_of, windows.data_start), 0), run.lookback_days
     ) as message
 from windows
 cross join run

@@ -29,6 +29,8 @@ models:
     description: Customers with their attributes as a map; empty if there is no such table.
   - name: liftmart_stg_populations
     description: The customer ids of every table that a spec names as its population.
+  - name: liftmart_stg_measures
+    description: The dated numbers of every table that a spec takes an outcome from.
   - name: liftmart_stg_action_costs
     description: What each action costs, and the margin on what it adds.
     config: {meta: {if_too_long: store_rows}}

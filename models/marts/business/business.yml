@@ -92,6 +92,9 @@ models:
       - name: return_note
         data_type: string
         description: Why there is no return on cost, if there is none.
+      - name: payback_days
+        data_type: int
+        description: The days after the action by which the running total of effect_curve has covered the cost for good. Null if it has not within the horizon.
 
   - name: liftmart_targeting_value
     description: "What the action would have earned from only the top share of its takers, estimated out of sample."

@@ -4,7 +4,7 @@ with att as (
         *,
         if(can_be_totalled, n_treated, null) as n_takers,
         -- Only an event spec's outcomes have names whose meaning is known.
-        if(as_of is null, null, split_part(outcome, '_', 1)) as outcome_kind
+        if(as_of is null, null, regexp_extract(outcome, '^(spend|profit)_', 1)) as outcome_kind
     from {{ ref('liftmart_att') }}
 ),
 
@@ -49,6 +49,36 @@ totalled as (
     from priced
 ),
 
+-- An effect that only pulled purchases forward covers its cost for a while, but has not paid back.
+covered as (
+    select
+        totalled.run_id,
+        totalled.action,
+        totalled.outcome,
+        curve.last_day,
+        bool_and(curve.running_total * totalled.margin_rate * totalled.n_takers >= totalled.total_cost)
+            over (partition by totalled.run_id, totalled.action, totalled.outcome order by curve.period desc)
+            as stays_covered
+    from totalled
+    inner join {{ ref('liftmart_effect_curve') }} as curve
+        on
+            totalled.run_id = curve.run_id
+            and totalled.action = curve.action
+            and totalled.outcome = curve.outcome
+    where curve.period >= 0 and totalled.total_cost > 0
+),
+
+paybacks as (
+    select
+        run_id,
+        action,
+        outcome,
+        min(last_day) + 1 as payback_days
+    from covered
+    where stays_covered
+    group by run_id, action, outcome
+),
+
 valued as (
     select
         *,
@@ -72,3 +102,4 @@ valued as (
 
 select {{ liftmart.contract_columns() }}
 from valued
+left join paybacks using (run_id, action, outcome)

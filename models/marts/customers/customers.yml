@@ -54,6 +54,10 @@ models:
         name: ci_high
         data_type: double
         description: The upper end of its 95% interval.
+      - &n_takings
+        name: n_takings
+        data_type: int
+        description: The windows in which they took the action. With more than one, the effect is their mean, for one taking.
 
   - name: liftmart_htt
     description: "The effect for each taker: one row for each analysis, as_of, action, outcome and taker kept after trimming."
@@ -76,6 +80,7 @@ models:
       - *std_error
       - *ci_low
       - *ci_high
+      - *n_takings
 
   - name: liftmart_customer_scores
     description: With score_all_customers, the effect for eligible customers who are not in htt.

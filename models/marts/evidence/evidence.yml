@@ -38,7 +38,7 @@ models:
         description: Customers who had acted before as_of, where occurrence is first.
       - name: n_new_takers_left_out
         data_type: bigint
-        description: Takers who were first seen in the action window, and so have no past to compare.
+        description: Takers who were first seen in the action window, and so have no past to compare, unless they are studied as newcomers.
       - name: share_buying_that_day
         data_type: double
         description: The share of takers who bought on a day that they acted.
@@ -48,6 +48,18 @@ models:
       - name: history_days
         data_type: int
         description: Days of transactions before as_of. First means first within them.
+      - name: of_newcomers
+        data_type: boolean
+        description: Whether the takers first appeared with the action, and are compared with others who were new in the same window.
+      - name: counts_from_action
+        data_type: boolean
+        description: Whether the outcome starts on the day of the action.
+      - name: n_windows
+        data_type: int
+        description: The action windows in which it has takers.
+      - name: n_takers_outside_windows
+        data_type: bigint
+        description: Takings from as_of on that are in no window, mostly because they are too recent.
       - name: data_complete_through
         data_type: date
         description: The last day with complete data.

@@ -1,15 +1,38 @@
--- For event specs, how each action's comparison was set up.
+-- For event specs, how each action's comparison was set up. Runs from before 0.6.0 lack some columns.
 with windows as (
     select
         run_id,
-        data_complete_through,
-        greatest(datediff(as_of, data_start), 0) as history_days
+        max(data_complete_through) as data_complete_through,
+        greatest(datediff(min(as_of), min(data_start)), 0) as history_days
     from {{ ref('liftmart_windows') }}
     where period = 'main'
+    group by run_id
+),
+
+later as (
+    select
+        run_id,
+        action,
+        double(get_json_object(finding, '$.share_of_controls_taking_later')) as share
+    from {{ ref('liftmart_effects') }}
+    where kind = 'later_takers'
+),
+
+actions as (
+    select
+        listed.* except (of_newcomers, counts_from_action, share_of_controls_taking_later),
+        coalesce(listed.of_newcomers, false) as of_newcomers,
+        coalesce(listed.counts_from_action, false) as counts_from_action,
+        coalesce(size(listed.takers_by_window), int(listed.n_takers > 0)) as n_windows,
+        coalesce(later.share, listed.share_of_controls_taking_later)
+            as share_of_controls_taking_later
+    from {{ ref('liftmart_actions') }} as listed
+    left join later on listed.run_id = later.run_id and listed.action = later.action
+    where listed.is_made_up is not true
 )
 
 select {{ liftmart.contract_columns() }}
-from {{ ref('liftmart_actions') }}
+from actions
 inner join windows using (run_id)
 inner join {{ ref('liftmart_published') }} using (run_id)
 where is_current

@@ -18,7 +18,7 @@ models:
       - &as_of
         name: as_of
         data_type: date
-        description: The date that splits features from actions. Null for a table spec.
+        description: The date that splits features from actions; in a pooled run, that of the first window. Null for a table spec.
       - &published_at
         name: published_at
         data_type: timestamp
@@ -68,11 +68,11 @@ models:
       - &n_treated
         name: n_treated
         data_type: bigint
-        description: Takers kept after trimming.
+        description: Takers kept after trimming. In a pooled run, someone who took the action in two windows counts twice.
       - &n_control
         name: n_control
         data_type: bigint
-        description: Controls kept after trimming.
+        description: Controls kept after trimming. In a pooled run they count once for each window, and may be a sample.
       - &status
         name: status
         data_type: string
@@ -121,6 +121,18 @@ models:
         name: can_be_totalled
         data_type: boolean
         description: Whether the estimate times n_treated is the action's total effect. It is for an ATT, and for an experiment with fixed shares unless the target is a ratio.
+      - &calibrated_estimate
+        name: calibrated_estimate
+        data_type: double
+        description: The estimate less the mean bias of the negative controls. Null with fewer than 5 of them.
+      - &calibrated_ci_low
+        name: calibrated_ci_low
+        data_type: double
+        description: The lower end of its 95% interval, which is widened by the spread of their biases.
+      - &calibrated_ci_high
+        name: calibrated_ci_high
+        data_type: double
+        description: The upper end of that interval.
 
   - name: liftmart_att
     description: "The headline effect: one row for each analysis, as_of, action and outcome."
@@ -157,6 +169,9 @@ models:
       - *is_rate
       - *design
       - *can_be_totalled
+      - *calibrated_estimate
+      - *calibrated_ci_low
+      - *calibrated_ci_high
 
   - name: liftmart_att_by_method
     description: "The effect by every method: one row for each analysis, as_of, action, outcome and method."
@@ -257,6 +272,140 @@ models:
       - *n_control
       - *status
       - *status_reason
+
+  - name: liftmart_cohort_effects
+    description: "The headline effect in each action window that has 10 takers and 10 controls."
+    config: {alias: cohort_effects, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
+    columns:
+      - *run_id
+      - *analysis_name
+      - *as_of
+      - *published_at
+      - *action
+      - *outcome
+      - name: window_start
+        data_type: date
+        description: The first day of the window. Past 60 windows of one kind, those of a month are reported together.
+      - name: window_end
+        data_type: date
+        description: Its last day.
+      - *estimate
+      - *std_error
+      - *ci_low
+      - *ci_high
+      - *p_value
+      - *n_treated
+      - *n_control
+      - *status
+      - *status_reason
+      - name: drift_p_value
+        data_type: double
+        description: Against the same effect in all of the action's windows. A small value means that it drifts.
+
+  - name: liftmart_effect_curve
+    description: "The effect on the takers in each week or month before and after the action."
+    config: {alias: effect_curve, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
+    columns:
+      - *run_id
+      - *analysis_name
+      - *as_of
+      - *published_at
+      - *action
+      - *outcome
+      - name: period
+        data_type: int
+        description: 0 is the first one from the action on, and -1 the last one before it.
+      - name: period_unit
+        data_type: string
+        description: week or month.
+      - name: first_day
+        data_type: int
+        description: The period's first day, counted from the day of the action, which is 0.
+      - name: last_day
+        data_type: int
+        description: Its last day.
+      - name: is_balance_check
+        data_type: boolean
+        description: Whether it is before the action. The features cover those days, so they check the balance and not the design.
+      - name: estimate
+        data_type: double
+        description: The average effect in the period, in the outcome's units.
+      - *std_error
+      - *ci_low
+      - *ci_high
+      - name: band_low
+        data_type: double
+        description: The lower end of a band that holds for all periods at once, 95 times in 100.
+      - name: band_high
+        data_type: double
+        description: The upper end of that band.
+      - name: running_total
+        data_type: double
+        description: The effects from period 0 through this one, added up.
+      - name: running_total_ci_low
+        data_type: double
+        description: The lower end of its 95% interval.
+      - name: running_total_ci_high
+        data_type: double
+        description: The upper end of that interval.
+      - *n_treated
+      - *status
+      - *status_reason
+
+  - name: liftmart_negative_controls
+    description: "The estimate for each action that is known to do nothing."
+    config: {alias: negative_controls, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
+    columns:
+      - *run_id
+      - *analysis_name
+      - *as_of
+      - *published_at
+      - *action
+      - *outcome
+      - name: is_made_up
+        data_type: boolean
+        description: Whether liftmart made it up, on random lines.
+      - *estimate
+      - *std_error
+      - *ci_low
+      - *ci_high
+      - name: covers_zero
+        data_type: boolean
+        description: Whether its interval holds the truth, which is 0.
+      - *n_treated
+      - *status
+
+  - name: liftmart_negative_control_summary
+    description: "How the negative controls fared: one row for each analysis, as_of and outcome."
+    config: {alias: negative_control_summary, access: public, contract: {enforced: true}}
+    versions: [{v: 1}]
+    columns:
+      - *run_id
+      - *analysis_name
+      - *as_of
+      - *published_at
+      - *outcome
+      - name: n_controls
+        data_type: bigint
+        description: The negative controls that could be estimated.
+      - name: n_covering_zero
+        data_type: bigint
+        description: Those whose interval covers zero.
+      - name: share_covering_zero
+        data_type: double
+        description: That as a share. It should be near 0.95.
+      - name: bias_mean
+        data_type: double
+        description: Their mean bias, in the outcome's units.
+      - name: bias_spread
+        data_type: double
+        description: The standard deviation of their biases, beyond chance.
+      - name: p_value
+        data_type: double
+        description: Against no bias at all.
 
   - name: liftmart_runs
     description: One row for each run, whatever became of it.

@@ -70,39 +70,53 @@ class DailyVolume:
         return Shortfall(first, last, lost / (lost + np.nansum(self.rows[window])))
 
     def gaps(self, first_day: date, last_day: date) -> Shortfall | None:
+        missing, first = self._dips.copy(), (first_day - self.start).days
+        for cut, lost in self._outages:
+            # One that never ends is the shop's new size, if the whole window has it.
+            counts = cut + len(lost) < len(self.rows) - 7 or cut > first + 7
+            if counts and cut >= first - LONGEST_TAIL:
+                days = slice(cut, cut + len(lost))
+                missing[days] = np.maximum(self._dips[days], lost)
+        return self._within(missing, first_day, last_day)
+
+    @cached_property
+    def _dips(self) -> Array:
         """Stretches well below both the weeks before and the weeks after, so not a trend."""
         days, missing = np.arange(len(self.rows)), np.zeros(len(self.rows))
         if not len(days):
-            return None
+            return missing
         sides = (range(-WEEKS_AROUND, 0), range(1, WEEKS_AROUND + 1))
         expected = np.minimum(*(self._same_weekdays(days, weeks) for weeks in sides))
         for is_low, stretch in groupby(days, lambda d: not self.rows[d] > LOW_DAY * expected[d]):
             low = list(stretch)
             if is_low and self._score(expected[low], self.rows[low], LOW_STRETCH) > CLEAR_Z:
                 missing[low] = np.nan_to_num(expected[low] - self.rows[low])
-        outages = self._outages((first_day - self.start).days)
-        return self._within(np.maximum(missing, outages), first_day, last_day)
+        return missing
 
-    def _outages(self, first: int) -> Array:
+    @cached_property
+    def _outages(self) -> list[tuple[int, Array]]:
         """Sudden falls that last too long for the weeks around them to show what is normal."""
-        size, missing = len(self.rows), np.zeros(len(self.rows))
-        for cut in range(max(first - LONGEST_TAIL, 28), size - LONGEST_TAIL):
+        size, outages = len(self.rows), []
+        for cut in range(28, size - LONGEST_TAIL):
+            weeks = self.rows[cut - 7 : size - (size - cut) % 7].reshape(-1, 7)
+            if not np.nansum(weeks[1]) < LONG_STRETCH * np.nansum(weeks[0]):
+                continue
             week = np.arange(cut, cut + 7)
             recent, longer = (self._same_weekdays(week, range(-n, 0)) for n in (4, 26))
             usual = min(recent, longer, key=np.nansum)
-            weeks = self.rows[cut - 7 : size - (size - cut) % 7].reshape(-1, 7)
             is_low = np.array([self._score(usual, rows, LOW_STRETCH) > 0 for rows in weeks])
             length = 7 * int(np.argmin([*is_low[1:], False]))
-            is_sudden = np.nansum(weeks[1]) < LONG_STRETCH * np.nansum(weeks[0]) and not is_low[0]
-            # One that never ends is the shop's new size, if the whole window has it.
-            counts = cut + length < size - 7 or cut > first + 7
             expected, found = np.resize(usual, length), self.rows[cut : cut + length]
-            is_long = is_sudden and counts and length >= LONGEST_TAIL
+            is_long = not is_low[0] and length >= LONGEST_TAIL
             if is_long and self._score(expected, found, LONG_STRETCH) > CLEAR_Z:
-                missing[cut : cut + length] = np.nan_to_num(np.maximum(expected - found, 0))
-        return missing
+                outages.append((cut, np.nan_to_num(np.maximum(expected - found, 0))))
+        return outages
 
     def late_tail(self, first_day: date, last_day: date) -> Shortfall | None:
+        return self._within(self._tail, first_day, last_day)
+
+    @cached_property
+    def _tail(self) -> Array:
         """The last days, if they are well below what the weeks before them lead one to expect."""
         size, best, missing = len(self.rows), float(CLEAR_Z), np.zeros(len(self.rows))
         for cut in range(max(size - LONGEST_TAIL, 14), size):
@@ -120,7 +134,7 @@ class DailyVolume:
             is_still_low = self._score(expected[-7:], self.rows[cut:][-7:], LOW_TAIL) > 0
             if is_still_low and (score := self._score(expected, self.rows[cut:], LOW_TAIL)) > best:
                 best, missing = score, np.append(np.zeros(cut), expected - self.rows[cut:])
-        return self._within(missing, first_day, last_day)
+        return missing
 
     def stop(self, first_day: date, last_day: date) -> Shortfall | None:
         """The window's days after the log's last, if it had been flowing steadily until then."""

@@ -1,108 +1,80 @@
 """The layout of an event spec's study, from the tables that the SQL models built."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from datetime import date
-from typing import Literal
+from collections import Counter
+from datetime import date, timedelta
 
-from pyspark.sql import Column, DataFrame, Row
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from liftmart.engines.spark.table import SparkTable
 from liftmart.errors import SpecError
-from liftmart.events.outcomes import Logs, carried_over, outcome_names
+from liftmart.events.comparisons import Comparisons
+from liftmart.events.log_faults import Logs
+from liftmart.events.outcomes import Outcomes
+from liftmart.events.tables import WINDOW_COUNTS, EventTables
+from liftmart.findings import Row
 from liftmart.limits import MAX_ACTIONS, MAX_FEATURES, MAX_SEGMENTS, MIN_DESCRIBED_CUSTOMERS
-from liftmart.passes.study import Comparison, Study
-from liftmart.spec.analyses import EventSpec
+from liftmart.passes.study import Study, Windows
 from liftmart.tables import survey
 from liftmart.tables.layout import Layout
 from liftmart.tables.roles import is_named
 from liftmart.tables.segments import segment_columns
 from liftmart.text import ATTRIBUTE, plain_name
 
-WINDOW_COUNTS = ["window_orders", "window_lines"]
 PAST_ACTIVITY = ["spend_lookback", "orders_lookback", "lines_lookback", "orders_30d"]
-ARMS = ["is_active", "taken", "ineligible", "acted_on", "own_lines", "sales"]
 MAX_CATEGORY_FEATURES = 2_000
 MIN_LATER_DATES = 10  # fewer are slips
+REPEATED_ROWS = 100_000  # over all actions; a larger pool gains little from more splits
 
 
-@dataclass(frozen=True)
-class EventTables:
-    """One period of one run: the real one, or its placebo."""
-
-    spec: EventSpec
-    attribute_types: dict[str, str]
-    attributes_are_dated: bool  # then a date after as_of, such as a renewal, was known in advance
-    predicted: list[DataFrame]  # customer_id, and the columns of a predicted attribute
-    cohort: DataFrame
-    features: DataFrame
-    outcomes: DataFrame
-
-    def _attributes(self) -> list[Column]:
-        return [
-            F.col("attributes")[name].try_cast(kind).alias(ATTRIBUTE + name)
-            for name, kind in sorted(self.attribute_types.items())
-        ]
-
-    def _with_predicted(self, frame: DataFrame) -> SparkTable:
-        for columns in self.predicted:
-            named = columns.toDF("customer_id", *(ATTRIBUTE + name for name in columns.columns[1:]))
-            frame = frame.join(named, "customer_id", "left")
-        return SparkTable(frame)
-
-    def attributes(self, with_features: bool = False) -> SparkTable:
-        kept = ["customer_id", *(["features"] if with_features else [])]
-        return self._with_predicted(self.features.select(*kept, *self._attributes()))
-
-    def carried(self) -> dict[int, dict[str, float]]:
-        """By action, and -1 for everyone: later payments on orders from the action window."""
-        some = self.outcomes.where(F.size("carried") > 0).select("customer_id", "carried")
-        if some.isEmpty():
-            return {}
-        rows = some.join(self.cohort, "customer_id").select(
-            F.explode(F.array_append("taken", -1)).alias("action"), F.explode("carried")
-        )
-        totals: dict[int, dict[str, float]] = defaultdict(dict)
-        for action, outcome, total in rows.groupBy("action", "key").sum("value").collect():
-            totals[action][outcome] = round(total or 0.0, 6)
-        return totals
-
-    def units(self) -> SparkTable:
-        outcomes = [
-            F.coalesce(F.col("outcomes")[name], F.lit(0.0)).alias(name)
-            for name in outcome_names(self.spec)
-        ]
-        joined = self.cohort.join(self.features, "customer_id").join(
-            self.outcomes, "customer_id", "left"
-        )
-        kept = ["customer_id", "features", *ARMS, *WINDOW_COUNTS]
-        return self._with_predicted(joined.select(*kept, *outcomes, *self._attributes()))
-
-
-def event_layout(tables: EventTables, actions: list[Row], logs: Logs) -> Layout:
-    spec, table, window = tables.spec, tables.attributes(), logs.window
-    if not actions:
+def _check_actions(actions: list[Row]) -> None:
+    real = Counter(action["action"] for action in actions if not action["is_made_up"])
+    if not real:
         raise SpecError(
             'actions: no value has as many takers as "*" asks for. Lower min_customers.'
         )
+    if (clash := real.most_common(1)[0])[1] > 1:
+        raise SpecError(f"actions: two are named {clash[0]!r}. Give one of them another name.")
     if len(actions) > MAX_ACTIONS:
         raise SpecError(
             f"actions: there are more than the limit of {MAX_ACTIONS:,}. Raise min_customers."
         )
-    n_rows = table.frame.count()
+
+
+def _windows(tables: EventTables, logs: dict[int, Logs]) -> Windows:
+    """The placebo has the real windows' numbers, though it may lack the first of them."""
+    rows = [logs.get(number, logs[min(logs)]).window for number in range(max(logs) + 1)]
+    keys = [(row["cohort_start"], row["schedule"]) for row in rows]
+    last_days = {key: row["action_end"] - timedelta(1) for key, row in zip(keys, rows, strict=True)}
+    places, seen = {key: i for i, key in enumerate(last_days)}, tables.by_window
+    return Windows(
+        as_of=[row["as_of"] for row in rows],
+        control_shares=[seen[n]["control_share"] if n in seen else 1 for n in range(len(rows))],
+        cohort_of=[places[key] for key in keys],
+        cohorts=[(first, last) for (first, _), last in last_days.items()],
+        curve_period=tables.spec.curve_period,
+    )
+
+
+def event_layout(tables: EventTables, actions: list[Row], logs: dict[int, Logs]) -> Layout:
+    """`logs` are by the number of each window."""
+    _check_actions(actions)
+    spec, window, windows = tables.spec, logs[min(logs)].window, _windows(tables, logs)
+    is_pooled, n_rows = len(windows.as_of) > 1, sum(w["n_rows"] for w in tables.by_window.values())
+    table = tables.customers(is_pooled)
+    n_customers = table.frame.count() if is_pooled and len(table.types) > 1 else n_rows
     cluster = (
         table.resolve(ATTRIBUTE + spec.cluster_column, "cluster_column")
         if spec.cluster_column
         else None
     )
     if cluster:
-        survey.check_cluster_sizes(table, cluster, n_rows)
+        survey.check_cluster_sizes(table, cluster, n_customers)
     names = [name for name in table.types if name not in ("customer_id", cluster)]
     undated = _undated(tables)
     later = _dated_later(table, [name for name in names if name in undated], window["as_of"])
     names = [name for name in names if name not in later]
-    features = survey.survey_features(table, names, n_rows)
+    features = survey.survey_features(table, names, n_customers)
     dense = features.names
     sparse = _sparse_keys(tables.features, MAX_FEATURES - len(dense) - len(WINDOW_COUNTS))
     survey.check_feature_count(len(dense) + len(sparse) + len(WINDOW_COUNTS))
@@ -113,36 +85,21 @@ def event_layout(tables: EventTables, actions: list[Row], logs: Logs) -> Layout:
         chosen = [table.resolve(ATTRIBUTE + name, "segments") for name in spec.segments]
         for name in set(chosen) & set(later):
             raise SpecError(f"segments: {name.removeprefix(ATTRIBUTE)!r} has dates from as_of on.")
-    segments = segment_columns(table, [] if is_placebo else chosen, n_rows, bool(spec.segments))
+    segments = segment_columns(
+        table, [] if is_placebo else chosen, n_customers, bool(spec.segments)
+    )
 
-    outcomes = [
-        logs.outcome(name, horizon, n_rows) for name, horizon in outcome_names(spec).items()
-    ]
-    comparisons: list[Comparison] = []
-    arms: list[tuple[int, int]] = []
-    carried = {} if is_placebo else tables.carried()
-    for action in actions:
-        headline = Comparison(
-            action=action["action"],
-            outcomes=list(range(len(outcomes))),
-            population=action["comparison"],
-            pacing=None if is_placebo else _pacing(action),
-            is_default=action["is_default"],
-            faults=[]
-            if is_placebo
-            else [*logs.faults_of_action(action, n_rows), *carried_over(action, n_rows, carried)],
-        )
-        comparisons.append(headline)
-        if headline.population == "active" and not is_placebo:
-            beside = {"population": "all", "headline": False, "pacing": None}
-            comparisons.append(headline.model_copy(update=beside))
-        arms += [(action["action_number"], 1)] * (len(comparisons) - len(arms))
+    outcomes = Outcomes(spec, list(logs.values()), n_rows, tables.unsold())
+    comparisons = Comparisons(tables, actions, logs, outcomes, is_placebo).all()
+    keys = spec.model_keys().model_copy(update={"cluster_column": cluster})
+    paced = [one.timing.window_days for one, _ in comparisons if one.pacing and one.timing]
     study = Study(
-        keys=spec.model_keys().model_copy(update={"cluster_column": cluster}),
+        keys=keys,
         n_rows=n_rows,
         features=[*dense, *sparse.values(), *WINDOW_COUNTS],
-        outcomes=outcomes,
-        comparisons=comparisons,
+        outcomes=outcomes.listed,
+        comparisons=[comparison for comparison, _ in comparisons],
+        windows=windows,
         segments=[
             s.model_copy(update={"name": s.name.removeprefix(ATTRIBUTE)}) for _, s in segments
         ],
@@ -157,25 +114,23 @@ def event_layout(tables: EventTables, actions: list[Row], logs: Logs) -> Layout:
             if column.name in undated
         ],
     )
+    if is_pooled and not keys.cross_fitting.repeats:
+        repeats = max(1, min(study.repeats, REPEATED_ROWS // max(n_rows * len(actions), 1)))
+        folds = keys.cross_fitting.model_copy(update={"repeats": repeats})
+        study = study.model_copy(update={"keys": keys.model_copy(update={"cross_fitting": folds})})
     return Layout(
         study=study,
         id_column="customer_id",
         numbers=features.numbers,
         texts=features.texts,
         unused=[*later, *features.unused],
-        window_days=spec.action_window_days * any(c.pacing for c in comparisons),
+        window_days=max(paced, default=0),
         sparse=list(sparse),
         window=WINDOW_COUNTS,
         segments=[column for column, _ in segments],
-        arms=arms,
+        arms=[(number, 1) for _, number in comparisons],
+        measures=outcomes.measures,
     )
-
-
-def _pacing(action: Row) -> Literal["event", "purchase"] | None:
-    """An event for which the spec names a comparison gets just that."""
-    if action["is_purchase"]:
-        return "purchase" if action["comparison"] == "active" else None
-    return "event" if action["is_default"] else None
 
 
 def _undated(tables: EventTables) -> set[str]:
@@ -199,7 +154,9 @@ def _sparse_keys(features: DataFrame, room: int) -> dict[str, str]:
 
     Each comes with its name in the marts, which don't name what only a few customers did.
     """
-    keys = features.select(F.explode(F.map_keys("features")).alias("key")).groupBy("key").count()
+    rows_of = features.select("window_number", F.explode(F.map_keys("features")).alias("key"))
+    by_window = rows_of.groupBy("key", "window_number").count()
+    keys = by_window.groupBy("key").agg(F.max("count").alias("count"))
     optional = F.col("key").startswith("spend_in:") | F.col("key").startswith("events_")
     ranked = keys.withColumn("optional", optional).orderBy("optional", F.desc("count"), "key")
     rows = ranked.limit(MAX_FEATURES + 1).collect()

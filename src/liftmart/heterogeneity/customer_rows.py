@@ -13,6 +13,7 @@ from liftmart.inference.adjustment import Adjustment, Unmatched
 from liftmart.inference.rows import Rows
 from liftmart.learning.profile import OutcomeScale
 from liftmart.passes.block import ABSENT, CONTROL, TAKER, Block
+from liftmart.passes.study import WINDOW
 from liftmart.tables.layout import Layout
 
 NUMBERS = ("propensity", "effect", "std_error", "ci_low", "ci_high")
@@ -20,6 +21,7 @@ SCHEMA = pa.schema(
     dict.fromkeys(("action", "outcome", "customer_id"), pa.string())
     | dict.fromkeys(("took_action", "in_overlap"), pa.bool_())
     | dict.fromkeys(NUMBERS, pa.float64())
+    | {"n_takings": pa.int32()}
 )
 
 
@@ -47,7 +49,9 @@ def has_effect(batch: pa.RecordBatch) -> pa.Array:
 
 
 EVERY_ROW = Selection(SCHEMA)
-SCORES = Selection(SCHEMA.remove(SCHEMA.get_field_index("took_action")), has_effect)
+SCORES = Selection(
+    pa.schema(one for one in SCHEMA if one.name not in ("took_action", "n_takings")), has_effect
+)
 
 
 @dataclass(frozen=True)
@@ -107,14 +111,33 @@ def _effect_rows(rows: Rows, outcome: str | None, model: CustomerModel | None) -
         effect, error = model.effects(rows)
         reach = model.critical_value * error
         numbers = [effect, error, effect - reach, effect + reach]
-    return pa.record_batch(
+    batch = pa.record_batch(
         {
             "action": pa.repeat(rows.study.comparisons[rows.comparison].action, size),
             "outcome": pa.repeat(pa.scalar(outcome, pa.string()), size),
             "customer_id": pa.array(rows.take(rows.block.arrays["id"]), pa.string()),
             "took_action": rows.took > 0,
             "in_overlap": rows.in_overlap,
-            "propensity": rows.propensity,
+            "propensity": rows.chance,
         }
         | dict(zip(("effect", "std_error", "ci_low", "ci_high"), numbers, strict=True))
+        | {"n_takings": rows.took.astype(np.int32)}
     )
+    return _once_each(batch, rows) if rows.study.is_pooled and size else batch
+
+
+def _once_each(batch: pa.RecordBatch, rows: Rows) -> pa.RecordBatch:
+    """A taker gets the mean over their takings, and anyone else the row of their last window."""
+    who = batch["customer_id"].dictionary_encode().indices.to_numpy()
+    counts = (rows.took > 0) & rows.in_overlap
+    order = np.lexsort((rows.code(WINDOW), rows.took, counts, who))
+    chosen = order[np.append(np.diff(who[order]) > 0, True)]
+    counts[chosen] = True
+    sizes, once = np.bincount(who, counts), batch.take(chosen)
+    means = {
+        name: np.bincount(who, counts * batch[name].to_numpy()) / sizes
+        for name in NUMBERS
+        if not batch[name].null_count
+    }
+    means["n_takings"] = (sizes * rows.took[chosen]).astype(np.int32)
+    return pa.record_batch({name: means.get(name, once[name]) for name in SCHEMA.names}, SCHEMA)

@@ -12,6 +12,16 @@ def pace_label(comparison: int, outcome: int | None = None) -> str:
     return f"{comparison}/pace" + ("" if outcome is None else f"/{outcome}")
 
 
+def day_label(comparison: int) -> str:
+    """That of a day for each control, drawn by their chance of acting on it."""
+    return f"{comparison}/pace/day"
+
+
+def took_label(comparison: int) -> str:
+    """That of who took an action, for another one to balance on."""
+    return f"{comparison}/took"
+
+
 class Unmatched(Stored):
     """The values of a code that no control has. Takers with one are trimmed."""
 

@@ -18,6 +18,7 @@ class Estimate:
     variance_floored: bool = False
     largest_share: float = 0.0  # of the variance, from one customer or cluster
     widening: float = 1.0  # a factor that the standard error includes
+    fewest_units: int = 0  # the customers or clusters of the arm with fewer
 
     @property
     def critical_value(self) -> float:

@@ -13,10 +13,14 @@ from liftmart.learning.profile import OutcomeScale
 from liftmart.learning.targets import Stage, Target
 from liftmart.passes.block import ABSENT, TAKER, Block, code_label
 from liftmart.passes.caching import cached
-from liftmart.passes.study import CLUSTER, Study
+from liftmart.passes.study import CLUSTER, WINDOW, Study
 
 DOUBLY_ROBUST_ALPHA = 0.01
 MAX_TILT = 100
+
+
+def among_all(propensity: Array, control_share: Array | float) -> Array:
+    return np.asarray(propensity * control_share / (1 - propensity * (1 - control_share)))
 
 
 @dataclass(frozen=True)
@@ -60,12 +64,12 @@ class Rows(Members):
     def _chosen(self, by_member: Array) -> Array:
         return by_member if self.subset is None else np.take(by_member, self.subset, axis=-1)
 
-    def _stored(self, label: str) -> Array:
+    def stored(self, label: str) -> Array:
         pick = self.take if self.study.predicts_everyone else self._chosen
         return pick(self.block.arrays[label])
 
     def _prediction(self, label: str) -> Array:
-        return self._stored(label).astype(float)
+        return self.stored(label).astype(float)
 
     @cached
     def took(self) -> Array:
@@ -81,6 +85,13 @@ class Rows(Members):
     def propensity(self) -> Array:
         return self._prediction(Target(self.comparison, "propensity").label)
 
+    @property
+    def chance(self) -> Array:
+        """The propensity among all customers, where the controls are a sample of them."""
+        if not (self.study.windows and self.study.is_pooled):
+            return self.propensity
+        return among_all(self.propensity, self.study.windows.control_share(self.code(WINDOW)))
+
     @cached
     def paper_propensity(self) -> Array:
         """For ci_dml: logistic regression alone, unless the spec names another learner."""
@@ -93,7 +104,7 @@ class Rows(Members):
 
     def predicted(self, stage: Stage) -> Array:
         label = Target(self.comparison, stage, self.outcome).label
-        return np.asarray(self._stored(label) * np.float64(self.scale.scale[self.outcome]))
+        return np.asarray(self.stored(label) * np.float64(self.scale.scale[self.outcome]))
 
     @cached
     def residual(self) -> Array:
@@ -119,6 +130,8 @@ class Rows(Members):
         return np.array(columns)
 
     def code(self, name: str) -> Array:
+        if name == WINDOW:
+            return self.take(self.block.window)
         return self.take(
             self.block.group if name == CLUSTER else self.block.arrays[code_label(name)]
         )

@@ -163,4 +163,5 @@ def _finish(
         variance_floored=floored,
         largest_share=float(seen["largest"] / seen["variance"]),
         widening=widening,
+        fewest_units=int(units.min()),
     )

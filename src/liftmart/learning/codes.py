@@ -158,4 +158,6 @@ def find_codes(study: Study, x: Array, y: Array, keys: Array) -> list[Code]:
         for i, (_, code) in enumerate(sorted(ranked))
         if i < MAX_CANDIDATES or code.is_hidden or code.name in packed
     ]
-    return chosen + [Code(CLUSTER, 0, 0, False)] * (clusters is not None and study.keys.is_auto)
+    # A pooled study's clusters may be just its customers, and nobody is their own control.
+    is_clustered = clusters is not None and bool(study.keys.cluster_column or not study.is_pooled)
+    return chosen + [Code(CLUSTER, 0, 0, False)] * (is_clustered and study.keys.is_auto)

@@ -81,6 +81,7 @@ class Result:
         if name in CUSTOMER_MARTS:
             everyone, schema = name == "customer_scores", schema_of(name)
             more = [field for field in SCHEMA if everyone and field.name not in schema.names]
+            more = [field for field in more if field.name != "n_takings"]
             selection = Selection(
                 pa.schema([*schema, *more]), CUSTOMER_MARTS[name], self._constants
             )

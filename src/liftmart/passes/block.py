@@ -9,10 +9,17 @@ import numpy as np
 
 from liftmart.arrays import Array
 from liftmart.passes.caching import cached
+from liftmart.passes.flows import Flows
 from liftmart.passes.study import FOLDS, Study
 
 TAKER, CONTROL, ABSENT = 1, 0, -1
 LEAD_DAYS = 14  # of activity before the action window, since an event can follow an order so late
+MAX_WINDOW_STEPS = 366
+
+
+def days_per_step(window_days: int) -> int:
+    """Of the activity in an action window."""
+    return -(-window_days // MAX_WINDOW_STEPS)
 
 
 def mix(keys: Array, salt: int) -> Array:
@@ -81,6 +88,23 @@ class Block:
     def segment(self) -> Array:
         """(segments, rows) int16: the position of the customer's level."""
         return self.arrays["segment"]
+
+    @property
+    def window(self) -> Array:
+        """(rows,) int16: in an event study, the number of the row's action window."""
+        return self.arrays["window"]
+
+    @property
+    def day(self) -> Array:
+        """(comparisons, rows) int16: in an event study, when a taker acted or a control later did.
+
+        Days count from the window's as_of. It is -1 for a control who did not act by its end.
+        """
+        return self.arrays["day"]
+
+    @cached
+    def flows(self) -> dict[int, Flows]:
+        return Flows.by_measure(self.arrays["flows"])
 
     def role(self, name: str) -> Array:
         """(rows,) float64: a column that the design asked for, NaN where missing."""

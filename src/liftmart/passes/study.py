@@ -1,14 +1,42 @@
 """What the blocks of one study hold, and what is to be estimated from them."""
 
+from datetime import date
 from typing import Any, Literal, NamedTuple
 
-from liftmart.arrays import Stored
+import numpy as np
+
+from liftmart.arrays import Array, Stored
 from liftmart.doubts import DataFault, Doubt
 from liftmart.spec.learners import family
 from liftmart.spec.model_keys import ModelKeys
 
 FOLDS = 3
-CLUSTER = "cluster_column"  # as a code
+CLUSTER, WINDOW = "cluster_column", "(window)"  # as codes
+
+
+class Windows(Stored):
+    """An event study's action windows. A row of its blocks is a customer in one of them."""
+
+    as_of: list[date]
+    control_shares: list[float]  # that were drawn
+    cohort_of: list[int]
+    cohorts: list[tuple[date, date]]  # the first and last day of those that are reported together
+    curve_period: Literal["week", "month"] | None = None
+
+    def control_share(self, window: Array) -> Array:
+        return np.asarray(np.array(self.control_shares, np.float32)[window])
+
+
+class Timing(Stored):
+    """When the takers of an event study's comparison acted."""
+
+    windows: list[int]
+    window_days: int
+    history_days: int  # before the first of them
+    counts_from_action: bool = False
+    of_newcomers: bool = False
+    is_first: bool = True  # a customer can take the action only once
+    beside: list[int] = []  # the comparisons of other campaigns on the same days
 
 
 class Comparison(Stored):
@@ -23,6 +51,9 @@ class Comparison(Stored):
     is_default: bool = False  # the spec did not choose the population
     doubts: list[Doubt] = []
     faults: list[DataFault] = []
+    timing: Timing | None = None
+    # A negative control is known to have no effect. One that is made up is no headline.
+    negative_control: Literal["made up", "real"] | None = None
 
     @property
     def uses_window(self) -> bool:
@@ -38,6 +69,10 @@ class Outcome(Stored):
     doubts: list[Doubt] = []  # only runs from before 0.4.0 have these
     faults: list[DataFault] = []
     may_hold_codes: bool = False  # the spec has not said which of its values mean missing
+    # In an event study: the measure that is added up, less a second one if there is one.
+    measures: list[int] = []
+    horizon_days: int = 0
+    has_curve: bool = False
 
     @property
     def source(self) -> str:
@@ -90,10 +125,16 @@ class Study(Stored):
     codes: list[Code] = []  # their values' keys are packed too, as float32 would lose them
     anchors: list[str] = []  # features of past activity, which weights always balance
     unsettled: list[SourceColumn] = []  # the spec has not said that these precede the action
+    windows: Windows | None = None
+
+    @property
+    def is_pooled(self) -> bool:
+        return self.windows is not None and len(self.windows.as_of) > 1
 
     def window_arrays(self, comparison: int) -> list[str]:
         """The names in a block of what the comparison's pacing reads."""
-        return ["activity", f"acted/{comparison}"] if self.comparisons[comparison].pacing else []
+        names = ["activity", f"acted/{comparison}", *["window"] * self.is_pooled]
+        return names if self.comparisons[comparison].pacing else []
 
     @property
     def period(self) -> str:
@@ -124,7 +165,8 @@ class Study(Stored):
         An outcome with missing values has customers, and so a comparison, of its own.
         """
         outcomes = self.comparisons[comparison].outcomes
-        return None if len(outcomes) == len(self.outcomes) else self.outcomes[outcomes[0]].name
+        serves_all = self.windows or len(outcomes) == len(self.outcomes)
+        return None if serves_all else self.outcomes[outcomes[0]].name
 
     def heterogeneity(self, comparison: int) -> str:
         wanted = self.comparisons[comparison].headline and not self.is_placebo

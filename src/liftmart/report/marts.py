@@ -20,6 +20,9 @@ QUERIES = {
     "effect_distribution": "select * from effect_distribution where {latest}",
     "effect_profiles": "select * from effect_profiles where {latest} order by -abs(difference)",
     "segment_effects": "select * from segment_effects where {latest} order by segment",
+    "effect_curve": "select * from effect_curve where {latest} order by period",
+    "cohort_effects": "select * from cohort_effects where {latest} order by window_start",
+    "negative_control_summary": "select * from negative_control_summary where {latest}",
     "placebo_effects": "select * from placebo_effects where {latest} and method = 'doubly_robust'",
     "sensitivity_bounds": """
         select * from sensitivity_bounds where {latest} order by confounder_strength
@@ -44,6 +47,7 @@ QUERIES = {
     "attribute_drift": "select * from attribute_drift",
 }
 EVIDENCE = [name for name, query in QUERIES.items() if "{latest}" in query]
+EVIDENCE.remove("negative_control_summary")  # it is of no one action
 RUNS = "select * from runs order by finished_at, run_id"
 HISTORY = "select * from att_history where not is_withdrawn order by as_of, published_at"
 MARTS = ["runs", "att_history", *QUERIES]

@@ -12,8 +12,17 @@ from liftmart.report.marts import EVIDENCE, Marts
 Row = dict[str, Any]
 
 FALSE_DISCOVERY_RATE = 0.05
+OUTCOME_WORDS = {
+    r"_(\d+)d$": r" over \1 days",
+    r"^spend_(in|outside):own ": r"spend \1 its own category ",
+    r"^spend_(in|outside):": r"spend \1 ",
+    r"^(events|sum):": r"\1 of ",
+}
 EFFECT_COLUMNS = ["estimate", "std_error", "ci_low", "ci_high", "baseline", "bound_low"]
 EFFECT_COLUMNS += [
+    "calibrated_estimate",
+    "calibrated_ci_low",
+    "calibrated_ci_high",
     "bound_high",
     "min_detectable_effect",
     "p01",
@@ -38,11 +47,10 @@ def action_label(action: str) -> str:
 
 
 def outcome_label(row: Row) -> str:
-    if row["is_rate"]:
-        return f"{row['outcome']}, in percentage points"
-    if row["as_of"] is None:
-        return str(row["outcome"])
-    return re.sub(r"_(\d+)d$", r" over \1 days", row["outcome"])
+    label = str(row["outcome"])
+    for pattern, words in OUTCOME_WORDS.items() if row["as_of"] else []:
+        label = re.sub(pattern, words, label)
+    return f"{label}, in percentage points" if row["is_rate"] else label
 
 
 def in_points(row: Row) -> Row:
@@ -80,6 +88,7 @@ class Report:
         att = grouped(self.marts["att_history"], *key)
         history = grouped(self.marts["att_history"], "analysis_name", "action", "outcome")
         contrasts = grouped(self.marts["arm_contrasts"], "run_id", "outcome")
+        controls = grouped(self.marts["negative_control_summary"], "run_id", "outcome")
         pages: dict[Any, int] = {}
         results: list[Row] = []
         for value in sorted(self.marts["action_value"], key=_natural_order):
@@ -110,8 +119,9 @@ class Report:
                 | {
                     "page": pages.setdefault((run, action), len(pages)),
                     "position": len(results),
-                    "measure": outcome.split("_")[0] if row["as_of"] else outcome,
+                    "measure": outcome.rpartition("_")[0] if row["as_of"] else outcome,
                     "value": value,
+                    "negative_controls": controls.get((run, outcome), []),
                     "methods": methods,
                     "naive": methods["naive"]["estimate"],
                     "naive_credits": finding(methods["naive"])[0] == "up",

@@ -1,13 +1,13 @@
-"""What every analysis has, and the two sources that it can have: a table, or the logs."""
+"""What every analysis has, and the analysis of a table."""
 
 import re
 from datetime import date
 from operator import not_
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from liftmart.limits import MAX_ACTIONS, MAX_DATES, MAX_OUTCOMES
+from liftmart.limits import MAX_ACTIONS, MAX_OUTCOMES
 from liftmart.spec.model_keys import Keys, ModelKeys, Name
 
 DEFAULT_DESIGN = "observational"
@@ -104,99 +104,3 @@ class TableSpec(Analysis):
     def role_columns(self) -> dict[str, str]:
         """The other columns that the design needs in its blocks, by their keys in the spec."""
         return {}
-
-
-class Action(Keys):
-    event: Name | None = Field(None, description='An event_name, or "*" for each of them.')
-    first_purchase_in: Name | None = Field(None, description='A value, or "*" for each of them.')
-    column: Name | None = Field(None, description="Where first_purchase_in looks: category.")
-    occurrence: Literal["first", "any"] = "first"
-    comparison: Literal["active", "all"] | None = None
-    min_customers: int | None = Field(None, ge=1, description='Fewest takers that "*" accepts: 30.')
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if (self.event is None) == (self.first_purchase_in is None):
-            raise ValueError("an action needs exactly one of event and first_purchase_in.")
-        if self.event and self.column:
-            raise ValueError("column goes with first_purchase_in, not with event.")
-        if self.min_customers and self.value != "*":
-            raise ValueError('min_customers goes with "*".')
-        return self
-
-    @property
-    def value(self) -> str:
-        return self.event or self.first_purchase_in or ""
-
-    @property
-    def purchase_column(self) -> str | None:
-        return None if self.event else (self.column or "category").lower()
-
-
-class Placebo(Keys):
-    shift_days: Days
-
-
-class EventSpec(Analysis):
-    """An analysis built from the raw logs."""
-
-    as_of: Annotated[list[Day], one_or_more(date), Field(min_length=1, max_length=MAX_DATES)]
-    actions: Annotated[list[Action], Field(min_length=1, max_length=MAX_ACTIONS)]
-    lookback_days: Days = 365
-    action_window_days: Days = 30
-    horizon_days: Annotated[list[Days], one_or_more(int), Field(min_length=1, max_length=16)] = [
-        365
-    ]
-    outcomes: Annotated[
-        list[Literal["spend", "orders", "profit"]],
-        one_or_more(Literal["spend", "orders", "profit"]),
-        Field(min_length=1),
-    ] = ["spend"]
-    population: Name | None = Field(None, description="A table of the customer_ids to study.")
-    data_complete_through: Day | None = Field(None, description="The last day with complete data.")
-    placebo: bool | Placebo = False
-    features: list[Name] = Field(
-        [],
-        description="Undated columns of customers that no action changes, and predicted"
-        " attributes.",
-        exclude_if=not_,
-    )
-    exclude_features: list[Name] = Field(
-        [], description="Columns of customers not to adjust for; * is a wildcard.", exclude_if=not_
-    )
-
-    @field_validator("actions")
-    @classmethod
-    def _check_names_differ(cls, actions: list[Action]) -> list[Action]:
-        seen = set()
-        for action in actions:
-            name = (action.event is None, action.value)
-            if name in seen:
-                raise ValueError(
-                    f"{action.value!r} is listed twice, so two actions would share a name."
-                    " Put one in an analysis of its own."
-                )
-            seen.add(name)
-        return actions
-
-    @model_validator(mode="after")
-    def _check_placebo(self) -> Self:
-        if isinstance(self.placebo, Placebo) and self.placebo.shift_days < self.span_days:
-            raise ValueError(
-                f"placebo.shift_days must be at least {self.span_days}, the action window plus the"
-                " longest horizon, so that the placebo's outcome ends by the real as_of."
-            )
-        return self
-
-    @property
-    def span_days(self) -> int:
-        return self.action_window_days + max(self.horizon_days)
-
-    @property
-    def placebo_shift_days(self) -> int | None:
-        if isinstance(self.placebo, Placebo):
-            return self.placebo.shift_days
-        return self.span_days if self.placebo else None
-
-
-AnalysisSpec = TableSpec | EventSpec

@@ -20,12 +20,13 @@ class SpecFile:
 
     @property
     def tables(self) -> list[str]:
-        """Those that the spec analyses, or takes its population or its labels from."""
+        """Those that the spec analyses, or takes its population, outcomes or labels from."""
         if isinstance(self.spec, AttributeSpec):
             return [labels.table for labels in self.spec.label_tables]
         if isinstance(self.spec, TableSpec):
             return [self.spec.table]
-        return [self.spec.population] if self.spec and self.spec.population else []
+        named = [self.spec.population, *(m.table for m in self.spec.measures)] if self.spec else []
+        return [name for name in named if name]
 
 
 def read_specs(folder: Path) -> list[SpecFile]:

@@ -11,8 +11,9 @@ from pydantic_core import ErrorDetails
 
 from liftmart.errors import SpecError, nearest
 from liftmart.limits import MAX_SPEC_BYTES
-from liftmart.spec.analyses import DEFAULT_DESIGN, EventSpec, TableSpec
+from liftmart.spec.analyses import DEFAULT_DESIGN, TableSpec
 from liftmart.spec.attributes import AttributeSpec
+from liftmart.spec.events import EventSpec
 from liftmart.spec.experiment import ExperimentSpec
 
 Spec = TableSpec | EventSpec | ExperimentSpec | AttributeSpec
@@ -23,7 +24,7 @@ SPECS: dict[str, list[type[Spec]]] = {
 }
 
 # Pydantic puts the branch of a union that it tried into an error's path.
-UNION_BRANCH = re.compile(r"function-.*|bool|object|str|int|float|heterogeneity|\w+_model")
+UNION_BRANCH = re.compile(r"function-.*|as-.*|bool|object|str|int|float|heterogeneity|\w+_model")
 # Text, which stays; and the comments and last commas that people type into JSON. A comment can
 # hide that a comma is the last, so it takes two passes.
 BY_HAND = re.compile(r"""("(?:\\.|[^"\\])*")|//[^\r\n]*|/\*.*?\*/|,(?=\s*[]}])""", re.DOTALL)

@@ -8,23 +8,11 @@ import pyarrow.compute as pc
 
 from liftmart.arrays import Array
 from liftmart.learning.codes import code_keys
-from liftmart.passes.block import ABSENT, CONTROL, LEAD_DAYS, TAKER, Block, code_label
-from liftmart.tables.layout import MISSING, OTHER, Layout, Treatment
+from liftmart.passes.block import ABSENT, CONTROL, TAKER, Block, code_label
+from liftmart.tables.cohort import Cohort, without_windows
+from liftmart.tables.layout import MISSING, Layout, Treatment
+from liftmart.tables.lists import flatten, level_of, numbers
 from liftmart.tables.table import Reading
-
-
-def _numbers(values: pa.Array) -> Array:
-    return np.asarray(values.to_numpy(zero_copy_only=False))
-
-
-def _level(values: pa.Array, levels: list[str]) -> Array:
-    """Each value's position among the levels; OTHER's, or -1, if it has none."""
-    found = pc.index_in(values.fill_null(MISSING), pa.array(levels, values.type))
-    return _numbers(found.fill_null(len(levels) - 1 if levels[-1:] == [OTHER] else -1))
-
-
-def _flatten(lists: pa.Array) -> tuple[Array, pa.Array]:
-    return _numbers(pc.list_parent_indices(lists)), pc.list_flatten(lists)
 
 
 def readings(layout: Layout, for_scoring: bool) -> dict[str, tuple[Reading, str]]:
@@ -39,7 +27,7 @@ def readings(layout: Layout, for_scoring: bool) -> dict[str, tuple[Reading, str]
     wanted |= {f"window{j}": ("number", name) for j, name in enumerate(layout.window)}
     for j, segment in enumerate(layout.segments):
         wanted[f"segment{j}"] = "finite" if segment.edges else "text", segment.name
-    if not for_scoring:
+    if layout.treatments and not for_scoring:
         wanted |= {f"y{k}": ("outcome", outcome.source) for k, outcome in enumerate(study.outcomes)}
         wanted |= {f"role{j}": ("finite", name) for j, name in enumerate(study.roles.values())}
         for j, treatment in enumerate(layout.treatments):
@@ -55,87 +43,70 @@ def encode(columns: dict[str, pa.Array], layout: Layout) -> dict[str, Array]:
     study, rows = layout.study, len(columns["id"])
     y = np.zeros((len(study.outcomes), rows))
     for k in range(len(y)) if "y0" in columns else []:
-        y[k] = _numbers(columns[f"y{k}"])
+        y[k] = numbers(columns[f"y{k}"])
     roles = {
-        f"role/{role}": _numbers(columns[f"role{j}"]).astype(float)
+        f"role/{role}": numbers(columns[f"role{j}"]).astype(float)
         for j, role in enumerate(study.roles)
         if f"role{j}" in columns
     }
     segment = np.zeros((len(layout.segments), rows), np.int16)
     for j, (source, described) in enumerate(zip(layout.segments, study.segments, strict=True)):
         if source.edges is None:
-            segment[j] = np.maximum(_level(columns[f"segment{j}"], described.levels), 0)
+            segment[j] = np.maximum(level_of(columns[f"segment{j}"], described.levels), 0)
         else:
-            values = _numbers(columns[f"segment{j}"])
+            values = numbers(columns[f"segment{j}"])
             segment[j] = np.where(
                 np.isnan(values), len(source.edges) + 1, np.searchsorted(source.edges, values)
             )
+    if "taken" in columns:
+        own = Cohort(columns, layout, rows).arrays()
+        assert study.windows
+        # The last segment is the window's cohort.
+        segment = np.vstack([segment, np.array(study.windows.cohort_of, np.int16)[own["window"]]])
+    else:
+        own = {"y": y, "arm": _arms(columns, layout, y)}
+        own |= without_windows(layout, rows) if layout.sparse else {}
     return {
-        "id": _numbers(columns["id"]),
-        "key": _numbers(columns["key"]).view(np.uint64),
-        "group": _numbers(columns["group"]).view(np.uint64),
+        "id": numbers(columns["id"]),
+        "key": numbers(columns["key"]).view(np.uint64),
+        "group": numbers(columns["group"]).view(np.uint64),
         "x": _features(columns, layout, rows),
-        "y": y,
-        "arm": _arms(columns, layout, y),
         "segment": segment,
         **roles,
         **_codes(columns, layout),
-        **(_window(columns, layout, rows) if layout.window_days else {}),
+        **own,
     }
 
 
 def _codes(columns: dict[str, pa.Array], layout: Layout) -> dict[str, Array]:
     return {
-        code_label(code.name): code_keys(_numbers(columns[f"number{code.first}"]).astype(float))
+        code_label(code.name): code_keys(numbers(columns[f"number{code.first}"]).astype(float))
         if code.is_number
-        else _numbers(columns[f"code{j}"]).view(np.uint64)
+        else numbers(columns[f"code{j}"]).view(np.uint64)
         for j, code in enumerate(layout.study.codes)
     }
-
-
-def _window(columns: dict[str, pa.Array], layout: Layout, rows: int) -> dict[str, Array]:
-    """Each day's lines and spend, and when each action was taken. New customers have neither."""
-    activity = np.zeros((2, layout.activity_steps, rows), np.float32)
-    acted = np.zeros((1 + max(action for action, _ in layout.arms), 2, rows), np.int16)
-    acted[:, 0] = -1
-
-    def flat(name: str) -> Array:
-        return _numbers(pc.list_flatten(columns[name]))
-
-    if "taken" in columns:
-        row, step = (
-            _flatten(columns["sales_days_in"])[0],
-            flat("sales_days_in") // layout.days_per_step,
-        )
-        for measure, name in zip(activity, ("sales_n_lines", "sales_spend"), strict=True):
-            np.add.at(measure, (LEAD_DAYS + step, row), flat(name).astype(np.float32))
-        row, action = _flatten(columns["taken"])[0], flat("taken")
-        acted[action, 0, row] = flat("acted_on") // layout.days_per_step
-        acted[action, 1, row] = np.minimum(flat("own_lines"), 2**15 - 1)
-    paced = [i for i, comparison in enumerate(layout.study.comparisons) if comparison.pacing]
-    return {"activity": activity} | {f"acted/{i}": acted[layout.arms[i][0]] for i in paced}
 
 
 def _features(columns: dict[str, pa.Array], layout: Layout, rows: int) -> Array:
     x = np.zeros((len(layout.study.features), rows), np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         for j, number in enumerate(layout.numbers):
-            values = _numbers(columns[f"number{j}"])
+            values = numbers(columns[f"number{j}"])
             x[j] = values.astype(float) - number.anchor if number.anchor else values
         first = len(layout.numbers)
         for j, text in enumerate(layout.texts):
-            level = _level(columns[f"text{j}"], text.levels)
+            level = level_of(columns[f"text{j}"], text.levels)
             x[first + level[level >= 0], np.flatnonzero(level >= 0)] = 1
             first += len(text.levels)
         if layout.sparse:
-            row, keys = _flatten(columns["sparse_keys"])
+            row, keys = flatten(columns["sparse_keys"])
             level, values = (
-                _level(keys, layout.sparse),
-                _numbers(_flatten(columns["sparse_values"])[1]),
+                level_of(keys, layout.sparse),
+                numbers(flatten(columns["sparse_values"])[1]),
             )
             x[first + level[level >= 0], row[level >= 0]] = values[level >= 0]
         for j in range(len(layout.window)):
-            x[first + len(layout.sparse) + j] = _numbers(columns[f"window{j}"])
+            x[first + len(layout.sparse) + j] = numbers(columns[f"window{j}"])
     x[np.isinf(x)] = np.nan
     return x
 
@@ -143,20 +114,15 @@ def _features(columns: dict[str, pa.Array], layout: Layout, rows: int) -> Array:
 def _treatment(values: pa.Array, treatment: Treatment) -> Array:
     """Each row's code, or -1."""
     if treatment.codes is None:
-        flags = _numbers(values)
+        flags = numbers(values)
         return np.asarray(2 * (flags == 1).view(np.int8) + (flags == 0) - 1, np.int8)
     found = pc.index_in(values, pa.array(list(treatment.codes), values.type)).fill_null(-1)
-    return np.asarray(np.array([*treatment.codes.values(), -1], np.int8)[_numbers(found)])
+    return np.asarray(np.array([*treatment.codes.values(), -1], np.int8)[numbers(found)])
 
 
 def _arms(columns: dict[str, pa.Array], layout: Layout, y: Array) -> Array:
     comparisons, rows = layout.study.comparisons, y.shape[1]
-    if "taken" in columns:
-        codes = np.zeros((1 + max(action for action, _ in layout.arms), rows), np.int8)
-        for name, code in (("taken", 1), ("ineligible", -1)):
-            row, actions = _flatten(columns[name])
-            codes[_numbers(actions), row] = code
-    elif "treatment0" in columns:
+    if "treatment0" in columns:
         codes = np.array(
             [_treatment(columns[f"treatment{j}"], t) for j, t in enumerate(layout.treatments)]
         )
@@ -167,8 +133,6 @@ def _arms(columns: dict[str, pa.Array], layout: Layout, y: Array) -> Array:
     arm = np.full((len(comparisons), rows), ABSENT, np.int8)
     for i, (comparison, (source, code)) in enumerate(zip(comparisons, layout.arms, strict=True)):
         usable = ~np.isnan(y[comparison.outcomes]).any(axis=0)
-        if comparison.population == "active":
-            usable &= _numbers(columns["is_active"])
         arm[i] += (CONTROL - ABSENT) * (usable & (codes[source] == 0)).view(np.int8)
         arm[i] += (TAKER - ABSENT) * (usable & (codes[source] == code)).view(np.int8)
     return arm
@@ -188,6 +152,8 @@ def decode(block: Block, layout: Layout) -> dict[str, pa.Array]:
     """A block as an ordinary table: the id, features, outcomes, and each action as 1, 0 or null."""
     study = layout.study
     columns = {layout.id_column or "customer_id": pa.array(block.arrays["id"], pa.string())}
+    if study.windows and study.is_pooled:
+        columns["as_of"] = pa.array(study.windows.as_of).take(block.window)
     for j, number in enumerate(layout.numbers):
         columns[number.name] = pa.array(block.x[j].astype(float) + number.anchor, from_pandas=True)
     first = len(layout.numbers)
@@ -204,7 +170,7 @@ def decode(block: Block, layout: Layout) -> dict[str, pa.Array]:
     columns |= {
         name: pa.array(block.role(role), from_pandas=True) for role, name in study.roles.items()
     }
-    for action in dict.fromkeys(comparison.action for comparison in study.comparisons):
+    for action in dict.fromkeys(c.action for c in study.comparisons if c.headline):
         arm = block.arm[[c.action == action and c.headline for c in study.comparisons]].max(axis=0)
         columns[action] = pa.array(arm.astype(np.int32), mask=arm == ABSENT)
     if study.keys.cluster_column:

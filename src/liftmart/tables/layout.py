@@ -5,13 +5,12 @@ from itertools import accumulate
 from typing import Any
 
 from liftmart.arrays import Stored
-from liftmart.passes.block import LEAD_DAYS
+from liftmart.passes.block import LEAD_DAYS, days_per_step
 from liftmart.passes.study import SourceColumn, Study
 
 OTHER, MISSING = "(other)", "(missing)"
 BLOCK_CELLS = 4_000_000
 MAX_BLOCK_ROWS = 50_000
-MAX_WINDOW_STEPS = 366
 
 
 class NumberColumn(Stored):
@@ -66,6 +65,7 @@ class Layout(Stored):
     missing_codes: dict[str, list[float | str]] = {}  # by column, the values that mean missing
     unused: list[str] = []  # text columns with a value of its own in nearly every row, or just one
     window_days: int = 0  # of the action window, where the blocks hold activity in it
+    measures: list[str] = []  # that an event study's outcomes add up
 
     def missing_codes_of(self, table: Container[str]) -> dict[str, list[float | str]]:
         """Those of the columns that a table has: one to be scored lacks the outcomes."""
@@ -83,7 +83,7 @@ class Layout(Stored):
 
     @property
     def days_per_step(self) -> int:
-        return -(-self.window_days // MAX_WINDOW_STEPS)
+        return days_per_step(self.window_days) or 1
 
     @property
     def activity_steps(self) -> int:
@@ -114,5 +114,6 @@ class Layout(Stored):
     @property
     def n_blocks(self) -> int:
         width = len(self.study.features) + len(self.study.comparisons) + 2 * self.activity_steps + 1
+        width += 2 * len(self.study.outcomes) * bool(self.measures)
         rows = min(MAX_BLOCK_ROWS, max(2_000, BLOCK_CELLS // width))
         return max(2, -(-self.study.n_rows // rows))

@@ -42,7 +42,7 @@ def run_id(run: Run) -> str:
 def asks_the_same(event: Event, run: Run) -> bool:
     """The same spec on the same rows, whatever the release and the checks' thresholds."""
     return (
-        event.slot == (run["analysis_name"], run["as_of"])
+        event.analysis_name == run["analysis_name"]
         and event.input_fingerprint == run.get("input_fingerprint")
         and chosen_keys(event.spec) == chosen_keys(run["spec"])
     )

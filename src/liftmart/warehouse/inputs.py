@@ -15,8 +15,9 @@ from liftmart.engines.spark.table import SparkTable
 from liftmart.errors import SpecError, nearest
 from liftmart.loading.raw_tables import REQUIRED_COLUMNS
 from liftmart.release import code_version, digest
-from liftmart.spec.analyses import AnalysisSpec, EventSpec
+from liftmart.spec.actions import Measure
 from liftmart.spec.attributes import AttributeSpec
+from liftmart.spec.events import AnalysisSpec, EventSpec
 from liftmart.spec.folder import SpecFile, read_specs
 from liftmart.tables.roles import is_named, matching, table_roles
 from liftmart.text import loosely
@@ -169,14 +170,11 @@ class Inputs:
     def _check_events(self, spec: EventSpec, predicted: list[str]) -> list[str]:
         needed = {
             "transactions": True,
-            "events": any(a.event for a in spec.actions),
+            "events": any(a.event for a in spec.all_actions) or any(m.event for m in spec.measures),
             "customers": False,
         }
         raw = {name: table for name in needed if (table := self._raw(name, needed[name]))}
-        wanted = {action.purchase_column for action in spec.actions} | {"profit"} & set(
-            spec.outcomes
-        )
-        for column in sorted(filter(None, wanted)):
+        for column in sorted(spec.purchase_columns | {"profit"} & set(spec.outcomes)):
             _require(raw["transactions"].frame, "transactions", column)
         if "customers" in raw:
             _check_no_clash(predicted, raw["customers"].frame.columns, "customers")
@@ -192,10 +190,23 @@ class Inputs:
                     )
                 raw["customers"].resolve(name, key)
         relations = [self._places("raw")[name] for name in raw]
+        relations += [self._measure_relation(m.table, m) for m in spec.measures if m.table]
         if spec.population:
             relations.insert(0, self.named_relation(spec.population, "population"))
             _require(self.catalog.spark.table(relations[0]), spec.population, "customer_id")
         return relations
+
+    def _measure_relation(self, name: str, measure: Measure) -> str:
+        relation = self.named_relation(name, "outcomes")
+        table = SparkTable(self.catalog.spark.table(relation))
+        for column in ("customer_id", measure.column or "", measure.dated_by):
+            _require(table.frame, name, column.lower())
+        number, day = (table.resolve(c or "", name) for c in (measure.column, measure.dated_by))
+        if not table.is_number(number) or table.is_time(number):
+            raise SpecError(f"outcomes: {name}.{number} must hold numbers, which are added up.")
+        if not table.is_time(day):
+            raise SpecError(f"outcomes: {name}.{day} must be a date or a time. Cast it to one.")
+        return relation
 
     def fingerprint(self, relation: str) -> str:
         if relation not in self._fingerprints:

@@ -1,4 +1,4 @@
-"""Decides what this build has to do: one row for each analysis and as_of."""
+"""Decides what this build has to do: one row for each analysis, and each date that it lists."""
 
 from dataclasses import replace
 from datetime import UTC, date, datetime
@@ -10,18 +10,19 @@ from liftmart.catalog.schema import Catalog
 from liftmart.engines.spark.frames import Dataset, arrow_schema
 from liftmart.errors import SpecError, describe
 from liftmart.release import code_version, digest
-from liftmart.spec.analyses import AnalysisSpec, EventSpec, TableSpec
+from liftmart.spec.analyses import TableSpec
 from liftmart.spec.attributes import AttributeSpec
+from liftmart.spec.events import AnalysisSpec, EventSpec
 from liftmart.spec.folder import SpecFile
 from liftmart.spec.reading import Spec
 from liftmart.warehouse import identity, upkeep
+from liftmart.warehouse.event_keys import event_keys
 from liftmart.warehouse.inputs import Inputs
 from liftmart.warehouse.ledger import Ledger
 from liftmart.warehouse.run import SCHEMA, Predicted, Run, read_runs
 from liftmart.warehouse.seeds import check_settings, closures
 
 TABLE = "liftmart_plan"
-DEFAULT_MIN_CUSTOMERS = 30
 
 
 def plan(catalog: Catalog, inputs_model: Dataset) -> pa.Table:
@@ -76,12 +77,15 @@ def _runs(file: SpecFile, inputs: Inputs, ledger: Ledger, attributes: dict[str, 
         )
     dated: list[tuple[date | None, Spec]] = [(getattr(spec, "as_of", None), spec)]
     if isinstance(spec, EventSpec):
-        dated = [(as_of, spec.model_copy(update={"as_of": [as_of]})) for as_of in spec.as_of]
+        dated = [(as_of, spec.model_copy(update={"as_of": [as_of]})) for as_of in spec.dates]
+        dated = dated or [(None, spec)]
     runs = []
     for as_of, one in dated:
         run = shared | {"as_of": as_of, "spec": one.model_dump_json()}
         run["run_id"] = identity.run_id(run)
         run["run_id"] = identity.withdrawn_twin(ledger, run, attributes) or run["run_id"]
+        if known := ledger.last.get(run["run_id"]):
+            run["as_of"] = known.as_of
         measured = as_of or getattr(spec, "features_as_of", None)
         for used in shared.get("predicted", []):
             if measured and used["as_of"] > measured:
@@ -114,9 +118,7 @@ def _predicted(spec: AnalysisSpec, attributes: dict[str, Run]) -> list[Predicted
 def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
     if isinstance(spec, AttributeSpec):
         relations, families = inputs.check_attribute(spec)
-        # With no action and no outcome, the checks' windows cover just the look-back.
-        own: Run = {"action_window_days": 0, "horizon_days": [0]}
-        own |= {
+        own: Run = {
             "families": [family._asdict() for family in families],
             "lookback_days": spec.lookback_days,
         }
@@ -124,7 +126,7 @@ def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
     else:
         predicted = _predicted(spec, attributes)
         relations = inputs.check(spec, [used["name"] for used in predicted], list(attributes))
-        own = _event_keys(spec, inputs) if isinstance(spec, EventSpec) else {"kind": "table"}
+        own = event_keys(spec, inputs) if isinstance(spec, EventSpec) else {"kind": "table"}
         own["predicted"] = predicted
     return own | {
         "relations": relations,
@@ -138,34 +140,11 @@ def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
     }
 
 
-def _event_keys(spec: EventSpec, inputs: Inputs) -> Run:
-    actions = [
-        {"position": position, "min_customers": action.min_customers or DEFAULT_MIN_CUSTOMERS}
-        | {
-            key: getattr(action, key)
-            for key in ("purchase_column", "value", "occurrence", "comparison")
-        }
-        for position, action in enumerate(spec.actions)
-    ]
-    return {
-        "lookback_days": spec.lookback_days,
-        "action_window_days": spec.action_window_days,
-        "horizon_days": spec.horizon_days,
-        "placebo_shift_days": spec.placebo_shift_days,
-        "data_complete_through": spec.data_complete_through,
-        "population": spec.population,
-        "kind": "event",
-        "actions": actions,
-        "attribute_types": inputs.attribute_types(spec),
-        "attributes_are_dated": inputs.attributes_are_dated(),
-    }
-
-
 def _reference(ledger: Ledger, run: Run) -> str | None:
     """The latest published run that is not later than this one; their features are compared."""
     earlier = {
         as_of or date.min: event.run_id
         for (name, as_of), event in ledger.current.items()
-        if name == run["analysis_name"] and (as_of or date.min) <= (run.get("as_of") or date.min)
+        if name == run["analysis_name"] and (as_of or date.min) <= (run.get("as_of") or date.max)
     }
     return earlier[max(earlier)] if earlier else None

@@ -19,6 +19,7 @@ from liftmart.warehouse.run_builder import failures
 
 def new_events(catalog: Catalog, plan: Dataset) -> pa.Table:
     ledger, now, runs = Ledger(catalog), datetime.now(UTC), read_runs(plan)
+    _fill_in_dates(catalog, runs)
     gate = RunTable(catalog, "liftmart_gate")
     judged = gate.partitions() & {run["run_id"] for run in runs}
     verdicts = {run_id: gate.rows(run_id).records()[0] for run_id in judged}
@@ -34,6 +35,15 @@ def new_events(catalog: Catalog, plan: Dataset) -> pa.Table:
         if event.event in ("blocked", "failed") and run_id not in asked_for
     ]
     return as_rows(events)
+
+
+def _fill_in_dates(catalog: Catalog, runs: list[Run]) -> None:
+    """Where the data decides the windows, a run's as_of is that of its first."""
+    windows = RunTable(catalog, "liftmart_windows")
+    for run in runs:
+        if run["kind"] == "event" and not run["as_of"] and run["run_id"] in windows.partitions():
+            rows = windows.rows(run["run_id"]).where(period="main").records("as_of")
+            run["as_of"] = min(row["as_of"] for row in rows)
 
 
 def _outcomes(

@@ -13,15 +13,16 @@ SCHEMA = """
     states array<struct<relation string, files string, query int, fingerprint string>>,
     checks array<struct<check_name string, warn_above double, fail_above double, severity string>>,
     closures array<struct<first_day date, last_day date>>,
-    lookback_days int, action_window_days int, horizon_days array<int>, placebo_shift_days int,
+    lookback_days int, pools boolean, samples_controls boolean, n_made_up int,
     data_complete_through date, population string, attribute_types map<string, string>,
     attributes_are_dated boolean,
     families array<struct<name string, source string, `column` string, vectors_id string>>,
     predicted array<struct<name string, run_id string, as_of date>>,
     actions array<struct<
-        position int, purchase_column string, value string, occurrence string, comparison string,
-        min_customers int
-    >>
+        position int, purchase_column string, value string, name string, prefix string,
+        occurrence string, comparison string, counts_from_action boolean, min_customers int
+    >>,
+    measures array<struct<measure string, source string, purchase_column string, value string>>
 """
 
 
@@ -38,7 +39,7 @@ class Run(TypedDict, total=False):
 
     run_id: str
     analysis_name: str
-    as_of: date | None
+    as_of: date | None  # where the data decides it, this is None until the run has its windows
     kind: str | None  # table, event or attribute
     spec_file: str
     spec: str
@@ -53,9 +54,9 @@ class Run(TypedDict, total=False):
     checks: list[Row]
     closures: list[Row] | None
     lookback_days: int
-    action_window_days: int
-    horizon_days: list[int]
-    placebo_shift_days: int | None
+    pools: bool
+    samples_controls: bool
+    n_made_up: int
     data_complete_through: date | None
     population: str | None
     attribute_types: dict[str, str]
@@ -63,6 +64,7 @@ class Run(TypedDict, total=False):
     families: list[Row]
     predicted: list[Predicted]
     actions: list[Row]
+    measures: list[Row]
     learners: list[str]
     time_zone: str | None
 

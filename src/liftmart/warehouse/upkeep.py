@@ -12,16 +12,20 @@ from liftmart.warehouse.ledger import Event, Ledger, as_rows
 
 # An analysis can be published once each of these has its partition.
 RESULT_TABLES = ("liftmart_effects", "liftmart_model_reviews", "liftmart_customer_effects")
-SCRATCH_TABLES = ("liftmart_predictions", "liftmart_takings", "liftmart_activity")
+SCRATCH_TABLES = tuple(
+    f"liftmart_{name}" for name in ("predictions", "takings", "activity", "arms", "flows")
+)
 EVIDENCE_TABLES = ("liftmart_check_results", "liftmart_gate")  # kept for blocked runs too
 # These have rows about single customers, which pruning deletes.
 CUSTOMER_TABLES = (
     "liftmart_activity",
+    "liftmart_arms",
     "liftmart_attribute_predictions",
     "liftmart_blocks",
     "liftmart_cohort",
     "liftmart_customer_effects",
     "liftmart_features",
+    "liftmart_flows",
     "liftmart_outcomes",
     "liftmart_population",
     "liftmart_predictions",

@@ -23,8 +23,9 @@ from liftmart.loading.small_tables import read_small_table
 from liftmart.passes.block import LEAD_DAYS
 from liftmart.release import code_version, digest, is_this_package
 from liftmart.session.folder import schema_record
-from liftmart.spec.analyses import EventSpec
+from liftmart.spec.actions import Measure
 from liftmart.spec.attributes import AttributeSpec
+from liftmart.spec.events import EventSpec
 from liftmart.spec.folder import SpecFile, read_specs
 from liftmart.text import literal, quoted
 from liftmart.warehouse import seeds
@@ -145,12 +146,18 @@ class ProjectBridge:
         return sorted({spec.population for spec in self._event_specs if spec.population})
 
     @property
+    def table_measures(self) -> list[Measure]:
+        """The outcomes that come from users' own tables."""
+        asked = {m for spec in self._event_specs for m in spec.measures if m.table}
+        return sorted(asked, key=lambda measure: (measure.counted, measure.dated_by))
+
+    @property
     def label_columns(self) -> list[str]:
         """The columns in which a spec looks for an action's value, or for tokens."""
-        named = {action.purchase_column for spec in self._event_specs for action in spec.actions}
+        named = {name for spec in self._event_specs for name in spec.purchase_columns}
         for file in self._specs:
             if isinstance(file.spec, AttributeSpec):
-                named |= {split_family(name)[1] for name in file.spec.tokens}
+                named |= {split_family(name)[1] or "" for name in file.spec.tokens}
         return sorted(filter(None, named))
 
     @cached_property
@@ -163,7 +170,8 @@ class ProjectBridge:
     @property
     def lineage(self) -> str:
         """A hash of what decides the package's refs, and that dbt's saved parse can't see."""
-        named = [sorted(self.node_names.intersection(n)) for n in (self.tables, self.populations)]
+        read = self.tables, self.populations, [measure.table for measure in self.table_measures]
+        named = [sorted(self.node_names.intersection(names)) for names in read]
         return digest(sorted(self.node_names), named, code_version())
 
     def relation(self, name: str, schema: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from scipy.special import ndtr, ndtri
 
@@ -229,7 +230,7 @@ class Reporter:
             "min_detectable_lift": least / baseline if effect.lift else None,
             "features_left_out": ", ".join(left_out) or None,
         }
-        by_segment = map(segment_rows, self.study.segments, effect.segments)
+        by_segment = map(partial(segment_rows, self.study), self.study.segments, effect.segments)
         differences = self.checked.differences.get(self.trial.comparisons[arm - 1], [])
         differing = {self._column_of(one.feature) for one in differences}
         tables = {

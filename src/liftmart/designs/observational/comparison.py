@@ -8,8 +8,10 @@ import numpy as np
 
 from liftmart.designs.observational import anchors, balancing, ci_dml, matching, status
 from liftmart.designs.observational.cluster_effects import by_clusters
+from liftmart.designs.observational.cohorts import cohort_rows
 from liftmart.designs.observational.doubly_robust import METHOD, doubly_robust_terms, naive_terms
 from liftmart.designs.observational.fits import ObservationalFits
+from liftmart.designs.observational.later_takers import LaterTakers
 from liftmart.designs.observational.lift import lift
 from liftmart.designs.observational.overlap import Overlap, measure_overlap, weight_spread
 from liftmart.designs.observational.sensitivity import sensitivity
@@ -17,7 +19,7 @@ from liftmart.designs.observational.widening import widening
 from liftmart.findings import Row
 from liftmart.heterogeneity.choosing import Heterogeneity, by_score, fit_heterogeneity
 from liftmart.inference import weighted_means
-from liftmart.inference.adjustment import Adjustment, Matching
+from liftmart.inference.adjustment import Adjustment, Matching, took_label
 from liftmart.inference.estimate import Estimate
 from liftmart.inference.outcome_facts import OutcomeFacts, outcome_facts
 from liftmart.inference.rows import Rows
@@ -27,7 +29,7 @@ from liftmart.learning.boosting import TAKERS_PER_FEATURE
 from liftmart.learning.models import SharedFits
 from liftmart.learning.targets import usable_outcomes
 from liftmart.passes.steps import Steps, gather, on
-from liftmart.passes.study import Study
+from liftmart.passes.study import WINDOW, Study
 
 
 @dataclass
@@ -40,6 +42,7 @@ class OutcomeResult:
     tables: dict[str, list[Row]] = field(default_factory=dict)
     heterogeneity: Heterogeneity | None = None
     lift: Row = field(default_factory=dict)
+    later: LaterTakers | None = None
 
 
 @dataclass
@@ -73,12 +76,16 @@ def estimate_comparison(
     together *= not study.keys.cluster_column
     wanted = [code for code, seen in found["codes"].items() if seen.matters or code in together]
     counts = {c: matching.count_values(fits.comparison, c, n_results * len(wanted)) for c in wanted}
+    timing = study.comparisons[fits.comparison].timing
+    if timing and len(timing.windows) > 1:  # a control stands in only for takers of its own window
+        counts[WINDOW] = matching.count_values(fits.comparison, WINDOW, 1)
     counted = yield from _adjusted(common, gather(counts))
     matched = {code: pair for code, pair in counted.items() if pair}
-    if matched:
-        common = replace(common, unmatched=tuple(lost for _, lost in matched.values()))
+    if unmatched := tuple(lost for _, lost in matched.values() if len(lost.keys)):
+        common = replace(common, unmatched=unmatched)
         overlap, histogram = yield from _adjusted(common, measure_overlap())
-    facts = status.CodeFacts(list(matched), [c for c in wanted if c not in matched], together)
+    too_large = [code for code in wanted if code not in matched]
+    facts = status.CodeFacts([code for code in wanted if code in matched], too_large, together)
     if status.lacks_overlap(overlap):
         return ComparisonResult(overlap, histogram, common, facts, {})
 
@@ -107,13 +114,17 @@ class _Estimator:
 
     def steps(self, outcome: int, adjustment: Adjustment) -> Steps[OutcomeResult]:
         chosen = self.fits.second_look.anchors.get(outcome, [])
-        corrects = adjustment.is_paced or adjustment.matchings or any(a for a, _ in chosen)
+        timing = self.study.comparisons[self.fits.comparison].timing
+        beside = list(map(took_label, timing.beside if timing else []))
+        corrects = (
+            adjustment.is_paced or adjustment.matchings or any(a for a, _ in chosen) or beside
+        )
         if corrects or self.study.keys.is_auto:
             # Balancing the log odds shrinks them by their noise. Where takers are few for the
             # features that saves most of the controls; elsewhere it would only add bias.
             fewest = self.shared.profile.arm_sizes[self.fits.comparison].min()
             is_thin = fewest < TAKERS_PER_FEATURE * self.study.n_visible(self.fits.comparison)
-            labels = list(map(anchors.label, chosen))
+            labels = [*beside, *map(anchors.label, chosen)]
             adjustment = yield from balancing.balance(
                 adjustment, labels, bool(is_thin or adjustment.is_paced)
             )
@@ -177,6 +188,11 @@ class _Estimator:
                 doubly_robust_terms, position, levels, headline.widening
             )
             details[position] = _adjusted(own, by_level)
+        if study.windows and study.is_pooled:
+            place = len(study.segments), len(study.windows.cohorts), headline.widening
+            details["cohorts"] = _adjusted(
+                own, weighted_means.by_level(doubly_robust_terms, *place)
+            )
         if study.heterogeneity(self.fits.comparison) != "none" and result.att:
             att, fits = result.att, self.fits
             learn = partial(by_score, fits, study.repeats, att)
@@ -189,11 +205,15 @@ class _Estimator:
         detailed = yield from gather(details)
         result.heterogeneity = detailed.get("heterogeneity")
         result.lift = detailed.get("lift", {})
+        shift = result.correction * is_ate
         result.tables = {
             "sensitivity": detailed["sensitivity"],
             "segments": [
                 row
                 for position, segment in enumerate(study.segments)
-                for row in segment_rows(segment, detailed[position], result.correction * is_ate)
+                for row in segment_rows(study, segment, detailed[position], shift)
             ],
         }
+        if study.windows:
+            by_cohort = detailed.get("cohorts") or [headline.moved(-shift)]
+            result.tables["cohorts"] = cohort_rows(study, by_cohort, shift)

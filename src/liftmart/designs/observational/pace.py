@@ -60,19 +60,27 @@ class Pace(Stored):
         parts[1] *= np.asarray(by_lag, np.float32) @ days.ordered
         return np.asarray(self.season[:, None] * (parts[0] + parts[1]))
 
-    def apply(self, days: Days) -> tuple[Array, dict[int, Array]]:
-        """Each control's odds, and by outcome what each customer's m0 gains."""
+    def apply(self, days: Days, draws: Array) -> tuple[Array, Array, dict[int, Array]]:
+        """Each control's odds, a day on which they might have acted, and each outcome's gain in m0.
+
+        `draws` are from [0, 1), and pick the days.
+        """
         days = replace(days, basket=self.basket)
         starts = range(0, max(days.acted.shape[1], 1), CHUNK_ROWS)
-        parts = [self._summaries(days.part(slice(i, i + CHUNK_ROWS))) for i in starts]
-        odds, elapsed, *so_far = np.concatenate(parts, axis=1)
+        chunks = (slice(start, start + CHUNK_ROWS) for start in starts)
+        parts = [self._summaries(days.part(rows), draws[rows]) for rows in chunks]
+        odds, day, elapsed, *so_far = np.concatenate(parts, axis=1)
         usual = np.vstack([np.ones_like(odds), days.before])
-        return odds, {
-            outcome: (slopes[:3] @ so_far - elapsed * (slopes[3:] @ usual)).astype(np.float32)
-            for outcome, slopes in self.reveals.items()
-        }
+        return (
+            odds,
+            day.astype(np.int16),
+            {
+                outcome: (slopes[:3] @ so_far - elapsed * (slopes[3:] @ usual)).astype(np.float32)
+                for outcome, slopes in self.reveals.items()
+            },
+        )
 
-    def _summaries(self, days: Days) -> Array:
+    def _summaries(self, days: Days, draws: Array) -> Array:
         inverse = np.exp(np.minimum(running(self.hazard(days)), np.float32(np.log1p(MAX_ODDS))))
         gains, odds = np.diff(inverse, axis=0, prepend=np.float32(1)), inverse[-1] - 1
         mix = gains * np.where(days.acted[0] >= 0, -1, 1 / np.maximum(odds, 1e-30))
@@ -82,7 +90,9 @@ class Pace(Stored):
             np.einsum("tn,tn->n", earlier + today, mix)
             for earlier, today in zip(days.earlier, days.today, strict=True)
         ]
-        return np.vstack([odds, elapsed @ mix, *so_far], dtype=np.float32)
+        survives = 1 / (1 - draws * (1 - 1 / inverse[-1]))
+        day = (inverse[:-1] <= survives.astype(np.float32)).sum(axis=0)
+        return np.vstack([odds, day, elapsed @ mix, *so_far], dtype=np.float32)
 
 
 def hazard_parts(slopes: Array, rates: Array, u: Array, lags: Array) -> Array:

@@ -6,12 +6,15 @@ from liftmart.arrays import Array
 from liftmart.designs.observational import anchors
 from liftmart.designs.observational.fits import comparisons_of
 from liftmart.designs.observational.window_days import Days
-from liftmart.inference.adjustment import pace_label
+from liftmart.inference.adjustment import day_label, pace_label, took_label
+from liftmart.inference.rows import among_all
 from liftmart.learning import predictions
 from liftmart.learning.models import Fits
 from liftmart.learning.targets import Target
-from liftmart.passes.block import ABSENT, Block
+from liftmart.passes.block import ABSENT, LEAD_DAYS, TAKER, Block, uniform
 from liftmart.passes.study import Study
+
+DAY_SALT = 8
 
 
 def predict(block: Block, study: Study, fits: Fits) -> dict[str, Array]:
@@ -20,13 +23,26 @@ def predict(block: Block, study: Study, fits: Fits) -> dict[str, Array]:
     chosen = (a for fit in comparisons_of(fits) for a in fit.second_look.anchors.values())
     for first, second in sorted({anchor for of_outcome in chosen for anchor in of_outcome}):
         arrays[anchors.label((first, second))] = z[first] * z[second]
+    for other in {other for c in study.comparisons if c.timing for other in c.timing.beside}:
+        arrays[took_label(other)] = (block.arm[other] == TAKER).astype(np.float32)
     for fit in comparisons_of(fits):
         if pace := fit.second_look.pace:
             propensity = arrays[Target(fit.comparison, "propensity").label]
-            odds, gains = pace.apply(window_days(block, study, fit.comparison, propensity))
-            arrays[pace_label(fit.comparison)] = odds
+            draws = uniform(block.key[block.arm[fit.comparison] != ABSENT], DAY_SALT)
+            odds, day, gains = pace.apply(
+                window_days(block, study, fit.comparison, propensity), draws
+            )
+            arrays[pace_label(fit.comparison)] = odds / control_share(block, study, fit.comparison)
+            arrays[day_label(fit.comparison)] = day
             arrays |= {pace_label(fit.comparison, outcome): gain for outcome, gain in gains.items()}
     return arrays
+
+
+def control_share(block: Block, study: Study, comparison: int) -> Array | float:
+    """For each of the comparison's members, the share of their window's controls that was drawn."""
+    if not (study.windows and study.is_pooled):
+        return 1.0
+    return study.windows.control_share(block.window[block.arm[comparison] != ABSENT])
 
 
 def window_days(block: Block, study: Study, comparison: int, propensity: Array) -> Days:
@@ -34,10 +50,13 @@ def window_days(block: Block, study: Study, comparison: int, propensity: Array) 
     members = block.arm[comparison] != ABSENT
     past = block.x[[study.features.index(name) for name in study.anchors]][:, members]
     past = np.log1p(np.maximum(np.nan_to_num(past), 0))
+    propensity = among_all(propensity, control_share(block, study, comparison))
     expected_acts = -np.log1p(-np.clip(propensity, 1e-6, 0.999))
     activity, acted = (
         np.compress(members, block.arrays[name], axis=-1)
-        for name in study.window_arrays(comparison)
+        for name in study.window_arrays(comparison)[:2]
     )
+    if (timing := study.comparisons[comparison].timing) and timing.window_days == 1:
+        activity = activity[:, : LEAD_DAYS + 1]
     is_purchase = study.comparisons[comparison].pacing == "purchase"
     return Days(activity, acted, np.vstack([np.log(expected_acts), past]), is_purchase)

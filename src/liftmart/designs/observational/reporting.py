@@ -49,6 +49,10 @@ class Reporter:
             for kind, rows in self._outcome_tables(outcome).items():
                 yield from (Finding(kind, comparison.action, name, row) for row in rows)
         if self.measured and comparison.headline:
+            later = (found.later for found in self.measured.result.outcomes.values())
+            for one in list(filter(None, later))[:1]:
+                values = {"share_of_controls_taking_later": one.share}
+                yield Finding("later_takers", comparison.action, None, values)
             tables = {
                 "overlap": [self.measured.result.overlap.row()],
                 "propensity": self.measured.result.histogram,
@@ -62,6 +66,8 @@ class Reporter:
         study, described = self.study, self.study.outcomes[outcome]
         if described.unavailable:
             return [described.unavailable.model_copy(update={"refuses": True})]
+        if refusals := [d for d in study.comparisons[self.position].doubts if d.refuses]:
+            return refusals
         if not self.measured:
             return [cautions.too_few(*self.profile.arm_sizes[self.position])]
         result, balance = self.measured.result, self.measured.balance
@@ -96,6 +102,9 @@ class Reporter:
         )
         if may_be_fee and beside and beside.outcomes:
             doubts += readings.of_purchase(beside.outcomes[outcome].estimates[METHOD], headline)
+        timing = study.comparisons[self.position].timing
+        if study.is_pooled and found.later and timing and timing.is_first:
+            doubts.append(found.later.doubt(headline.value, found.tables["curve"]))
         if study.keys.estimand == "ATE":
             doubts.append(status.borrowed_correction(found.correction))
         return [doubt for doubt in doubts if doubt.matters(headline.value, headline.std_error)]

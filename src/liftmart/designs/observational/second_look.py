@@ -9,7 +9,7 @@ from liftmart.arrays import Array
 from liftmart.designs.observational import anchors
 from liftmart.designs.observational.fits import ObservationalFits, SecondLook
 from liftmart.designs.observational.pace_fitting import fit_pace, with_reveals
-from liftmart.designs.observational.predictions import window_days
+from liftmart.designs.observational.predictions import control_share, window_days
 from liftmart.learning.models import ComparisonFits, Fits, SharedFits
 from liftmart.learning.predictions import predict
 from liftmart.learning.suspects import Reading, compare_readings
@@ -42,7 +42,8 @@ class _Looker:
         found = None
         if study.comparisons[comparison].pacing:
             days = window_days(block, study, comparison, propensity)
-            found = fit_pace(days, sample.weight * sample.rates[1], sample.key)
+            drawn = np.where(sample.took, 1, control_share(block, study, comparison))
+            found = fit_pace(days, sample.weight * sample.rates[1] / drawn, sample.key)
             found = found and with_reveals(found, days, residuals)
         chosen = {}
         if study.keys.is_auto:

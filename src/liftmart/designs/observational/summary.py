@@ -6,6 +6,8 @@ from liftmart.designs.design import Summary
 from liftmart.designs.observational import ci_po, cluster_effects
 from liftmart.designs.observational.comparison import estimate_comparison
 from liftmart.designs.observational.fits import comparisons_of
+from liftmart.designs.observational.negative_controls import with_negative_controls
+from liftmart.designs.observational.over_time import over_time
 from liftmart.designs.observational.reporting import Measured, Reporter
 from liftmart.findings import Finding
 from liftmart.heterogeneity.feature_pass import FeaturePass
@@ -39,12 +41,13 @@ def summarise(blocks: Blocks, study: Study, fits: Fits, progress: Progress) -> S
     }
     n_clusters = study.keys.heterogeneity.hyperparams.n_clusters
     more = {"clusters": partial(cluster_effects.cluster_weights, n_clusters)}
-    balances, means = run(
-        blocks,
-        FeaturePass(study, shared.profile).steps(
+    last = {
+        "features": FeaturePass(study, shared.profile).steps(
             adjustments, ranked, more if shared.clusters else {}
         ),
-    )
+        "days": over_time(study, shared.profile.outcomes, results),
+    }
+    balances, means = run(blocks, gather(last))["features"]
     if study.keys.ci_po:
         progress("bootstrapping ci_po")
     for (comparison, outcome), estimate in ci_po.estimate_all(blocks, study, fits).items():
@@ -69,4 +72,4 @@ def summarise(blocks: Blocks, study: Study, fits: Fits, progress: Progress) -> S
     if shared.clusters:
         findings += cluster_effects.cluster_findings(study, shared, means["clusters"])
     unmatched = [lost for result in results.values() for lost in result.adjustment.unmatched]
-    return Summary(findings, models, unmatched)
+    return Summary(with_negative_controls(study, findings), models, unmatched)

@@ -29,7 +29,7 @@ from liftmart.passes.steps import T, add
 from liftmart.passes.study import Study
 
 # A study this small is its own bounded sample, and a Spark job would cost more than its pass.
-DRIVER_CELLS = 6_000_000
+DRIVER_CELLS, DRIVER_ROWS = 24_000_000, 200_000
 BLOCKS_PER_TASK = 32
 MAX_WAVES = 4
 RESULTS_TO_DRIVER = 8
@@ -42,8 +42,9 @@ Source = tuple[int, str, str | None]  # a block's number, its file, and its pred
 
 
 def fits_the_driver(study: Study) -> bool:
-    predicted = len(study.comparisons) * len(study.outcomes) * (3 + study.repeats)
-    return study.n_rows * (len(study.features) + predicted + 20) <= DRIVER_CELLS
+    predicted = sum(len(c.outcomes) for c in study.comparisons) * (3 + study.repeats)
+    cells = study.n_rows * (len(study.features) + predicted + 20)
+    return cells <= DRIVER_CELLS and study.n_rows <= DRIVER_ROWS
 
 
 def count_cores(spark: SparkSession) -> int:

@@ -10,10 +10,14 @@ import pyarrow as pa
 from liftmart.arrays import Array
 
 
+def _type_of(array: Array) -> pa.DataType | None:
+    if array.dtype != object:
+        return None
+    return pa.large_binary() if array.size and isinstance(array.flat[0], bytes) else pa.string()
+
+
 def to_bytes(arrays: Mapping[str, Array]) -> pa.Buffer:
-    flat = [
-        pa.array(a.ravel(), pa.string() if a.dtype == object else None) for a in arrays.values()
-    ]
+    flat = [pa.array(array.ravel(), _type_of(array)) for array in arrays.values()]
     lists = [pa.LargeListArray.from_arrays([0, len(values)], values) for values in flat]
     shapes = json.dumps({name: array.shape for name, array in arrays.items()})
     return stream(pa.record_batch(lists, names=list(arrays), metadata={"shapes": shapes}))

@@ -19,12 +19,14 @@ from liftmart.engines.spark.direct import RowReader, stored_columns
 from liftmart.engines.spark.frames import Output
 from liftmart.engines.spark.spool import PIECES_SCHEMA, Spool
 from liftmart.engines.spark.table import SparkTable
+from liftmart.tables import cohort
 from liftmart.tables.encoding import encode, join, readings
 from liftmart.tables.layout import Layout
 
 BLOCKS_SCHEMA = "block int, features binary, data binary"
 BUFFER_BYTES = 48_000_000
 MAX_PIECES_PER_CUT = 1024
+APART = ("x", "activity", "acted", "day", "flows")
 PLAIN_NUMBERS = (T.BooleanType, T.IntegralType, T.FloatType, T.DoubleType)
 
 Batches = Iterator[pa.RecordBatch]
@@ -63,15 +65,14 @@ def select_columns(
             "sparse_values": F.map_values("features"),
         }
     if not (layout.treatments or for_scoring):
-        columns |= {name: F.col(name) for name in ("is_active", "taken", "ineligible")}
-        if layout.window_days:
-            columns |= {name: F.col(name) for name in ("acted_on", "own_lines")}
-            columns |= {
-                f"sales_{part}": F.col("sales")[part] for part in ("days_in", "n_lines", "spend")
-            }
+        columns |= {name: F.col(name) for name in cohort.COLUMNS}
+        columns["outcome_keys"] = F.map_keys("outcomes")
+        columns["outcome_values"] = F.map_values("outcomes")
     selected = table.frame.select([value.alias(name) for name, value in columns.items()])
     key = F.xxhash64("id")
     group = F.when(F.col("cluster").isNull(), key).otherwise(F.xxhash64(F.lit(0), "cluster"))
+    if study.is_pooled and not for_scoring:  # a customer has a row in each window
+        key = F.xxhash64("id", "window_number")
     hashed = selected.where(F.col("id").isNotNull()).withColumns({"key": key, "group": group})
     return hashed.withColumn("block", F.pmod("group", F.lit(layout.n_blocks)).cast("int")).drop(
         "cluster"
@@ -150,6 +151,7 @@ def _cut(pieces: Iterator[Piece], span: int, spool: Spool) -> Batches:
         if piece is not None:
             buffer.append(piece)
             size += sum(array.nbytes for array in piece.values()) + 60 * len(piece["key"])
+            size += sum(map(len, piece.get("flows", [])))
         if size > (0 if piece is None else BUFFER_BYTES):
             arrays, buffer, size = join(buffer, ("block",)), [], 0
             parts, starts = np.unique(arrays["block"] // span, return_index=True)
@@ -173,6 +175,6 @@ def _assemble(spool: Spool, batches: Batches) -> Batches:
 
 def _block_row(number: int, arrays: dict[str, np.ndarray]) -> pa.RecordBatch:
     """The features lie apart, so that passes that don't need them don't read them."""
-    apart = [name for name in arrays if name.partition("/")[0] in ("x", "activity", "acted")]
+    apart = [name for name in arrays if name.partition("/")[0] in APART]
     features = codec.to_bytes({name: arrays.pop(name) for name in apart})
     return codec.row(block=number, features=features, data=codec.to_bytes(arrays))

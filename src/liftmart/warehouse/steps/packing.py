@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import date, timedelta
+from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property, partial, reduce
 from typing import Any
 
@@ -16,11 +16,14 @@ from liftmart.catalog.schema import Catalog
 from liftmart.engines.spark.frames import Dataset, Output, arrow_schema, as_frame, local_rows
 from liftmart.engines.spark.pack import BLOCKS_SCHEMA, pack
 from liftmart.engines.spark.table import SparkTable
-from liftmart.events.layout import EventTables, event_layout
-from liftmart.events.outcomes import Logs
+from liftmart.events.layout import event_layout
+from liftmart.events.log_faults import Logs
+from liftmart.events.tables import EventTables
 from liftmart.limits import MAX_ACTIONS
 from liftmart.progress import announce
-from liftmart.spec.analyses import EventSpec, TableSpec
+from liftmart.report.pages import grouped
+from liftmart.spec.analyses import TableSpec
+from liftmart.spec.events import EventSpec
 from liftmart.spec.reading import parse_spec
 from liftmart.tables.layout import Layout
 from liftmart.text import plain_name
@@ -46,6 +49,7 @@ class Units:
 
     schema: str
     plan: Dataset
+    windows: Dataset
     cohort: Dataset
     features: Dataset
     outcomes: Dataset
@@ -65,9 +69,9 @@ class Units:
     def events(self, period: str) -> EventTables:
         spec = EventSpec.model_validate_json(self.run["spec"])
         # The placebo goes without an attribute that is dated after its own as_of.
-        shift = timedelta(spec.placebo_shift_days or 0 if period == "placebo" else 0)
+        as_of = min(row["as_of"] for row in self.windows.where(period=period).records("as_of"))
         frames = (in_period(frame, period) for frame in (self.cohort, self.features, self.outcomes))
-        predicted = self._predicted(until=spec.as_of[0] - shift)
+        predicted = self._predicted(until=as_of)
         return EventTables(
             spec, self.run["attribute_types"], self.run["attributes_are_dated"], predicted, *frames
         )
@@ -102,7 +106,6 @@ def _layout_row(period: str, layout: Layout) -> tuple[Any, ...]:
 class EventModels:
     """The other SQL models that an event study's layout reads."""
 
-    windows: Dataset
     actions: Dataset
     days: Dataset
     population: Dataset
@@ -113,9 +116,28 @@ def _listed(names: list[str]) -> str:
     return ", ".join(map(plain_name, names[:LISTED_FEATURES])) + more
 
 
+def _announce_windows(name: str, spec: EventSpec, layout: Layout) -> None:
+    windows, horizon = layout.study.windows, layout.study.outcomes[0].horizon_days
+    assert windows
+    if layout.study.is_pooled:
+        announce(
+            f"{name}: pooling {len(windows.as_of):,} action windows from {windows.as_of[0]} to"
+            f" {max(last for _, last in windows.cohorts)}. The effect is that of acting in a"
+            " window, against not having acted yet."
+        )
+    elif not spec.dates:
+        announce(f"{name}: using the one action window that starts on {windows.as_of[0]}.")
+    if not spec.horizon_days:
+        announce(
+            f"{name}: a horizon of {horizon} days fits the data. To keep it as the data grows, add"
+            f' "horizon_days": {horizon} to the spec.'
+        )
+
+
 def _event_layouts(units: Units, models: EventModels) -> list[tuple[Any, ...]]:
     name = units.run["analysis_name"]
-    actions = models.actions.frame.orderBy("action_number").limit(MAX_ACTIONS + 1).collect()
+    listed = models.actions.frame.orderBy("action_number").limit(MAX_ACTIONS + 1).collect()
+    actions = [row.asDict() for row in listed]
     days = [day for day in models.days.records() if day["occurred_on"]]
     shared = "try_divide(sum(if(left_out = 'shared', n_lines, 0)), sum(n_lines))"
     ((shared_share,),) = in_period(models.population, "main").selectExpr(shared).collect()
@@ -124,13 +146,17 @@ def _event_layouts(units: Units, models: EventModels) -> list[tuple[Any, ...]]:
         units.run["data_complete_through"],
     )
     found = {}
-    for window in models.windows.records():
-        logs = Logs(window, days, closures, shared_share or 0.0, bool(is_given))
-        found[window["period"]] = event_layout(units.events(window["period"]), actions, logs)
-    main = found["main"]
+    for (period,), windows in grouped(units.windows.records(), "period").items():
+        windows.sort(key=lambda window: window["window_number"])
+        span = windows[0]["as_of"], max(window["outcome_end"] for window in windows)
+        first = Logs(windows[0], days, closures, shared_share or 0.0, bool(is_given), span)
+        logs = {window["window_number"]: replace(first, window=window) for window in windows}
+        found[period] = event_layout(units.events(period), actions, logs)
+    main, real = found["main"], [action for action in actions if not action["is_made_up"]]
+    _announce_windows(name, units.events("main").spec, main)
     announce(
-        f"{name}: {len(actions):,} action{'s' * (len(actions) > 1)}, {main.study.n_rows:,}"
-        " customers,"
+        f"{name}: {len(real):,} action{'s' * (len(real) > 1)}, {main.study.n_rows:,}"
+        f" {'rows of a customer in a window' if main.study.is_pooled else 'customers'},"
         f" {len(main.study.features):,} features. Adjusting for past purchases and events"
         + (f", and {_listed(main.adjusted_for)}." if main.adjusted_for else ".")
     )
@@ -139,7 +165,7 @@ def _event_layouts(units: Units, models: EventModels) -> list[tuple[Any, ...]]:
             f"{name}: not adjusting for {_listed(unused)}. Each has dates from as_of on, one"
             " value for everyone, or another for each customer."
         )
-    if n_new := sum(action["n_new_takers_left_out"] for action in actions):
+    if n_new := sum(a["n_new_takers_left_out"] for a in real if a["action"] == a["taken_as"]):
         announce(
             f"{name}: {n_new:,} takers are left out because they were first seen in the action"
             " window, and so have no past to compare. See action_details."
@@ -217,7 +243,7 @@ def each_period(
 def snapshots(units: Units, layouts_model: Dataset) -> Output:
     def build(period: str, layout: Layout) -> DataFrame:
         if units.run["kind"] == "event":
-            return snapshot(units.events(period).attributes(with_features=True), layout)
+            return snapshot(units.events(period).described(), layout)
         return snapshot(units.table(period), layout)
 
     for run in read_runs(units.plan.where(kind="attribute")):

@@ -1,0 +1,2 @@
+-- The headline effect in each action window.
+{{ liftmart.findings('cohorts') }}

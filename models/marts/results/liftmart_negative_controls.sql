@@ -1,0 +1,2 @@
+-- The estimate for each action that is known to do nothing.
+{{ liftmart.findings('negative_controls') }}

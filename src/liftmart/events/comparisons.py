@@ -1,0 +1,210 @@
+"""An event study's comparisons: for each action its windows, outcomes and doubts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+from typing import Literal
+
+from liftmart.doubts import DataFault, Doubt
+from liftmart.events.log_faults import Logs, carried_over, pooled
+from liftmart.events.outcomes import Outcomes
+from liftmart.events.tables import EVERYONE, EventTables
+from liftmart.findings import Row
+from liftmart.passes.study import Comparison, Timing
+
+MAX_BESIDE = 10
+NEARLY_ALL = 0.98
+MORE_BUYING = 0.3  # than among the controls, as a share of the takers
+
+
+@dataclass
+class Comparisons:
+    tables: EventTables
+    actions: list[Row]
+    logs: dict[int, Logs]  # by window
+    outcomes: Outcomes
+    is_placebo: bool
+    _faults: dict[tuple[int, str, int], list[DataFault]] = field(default_factory=dict)
+
+    def all(self) -> list[tuple[Comparison, int]]:
+        """Each with its action's number."""
+        kept = [a for a in self.actions if not (a["is_made_up"] and self.is_placebo)]
+        paired = [(action, self._has_twin(action)) for action in kept]
+        places, size = {}, 0
+        for action, has_twin in paired:
+            places[action["action_number"]], size = size, size + 1 + has_twin
+        found = []
+        for action, has_twin in paired:
+            own = self._comparison(action, [places[other] for other in self._beside(action)])
+            twin = own.model_copy(update={"population": "all", "headline": False, "pacing": None})
+            found += [(one, action["action_number"]) for one in (own, twin)[: 1 + has_twin]]
+        return found
+
+    def _has_twin(self, action: Row) -> bool:
+        """A comparison with active customers has one with everyone beside it."""
+        return action["comparison"] == "active" and not (self.is_placebo or action["is_made_up"])
+
+    def _takers(self, action: Row) -> dict[int, int]:
+        """By window."""
+        return {w: n for w, n in (action["takers_by_window"] or {}).items() if w in self.logs}
+
+    def _comparison(self, action: Row, beside: list[int]) -> Comparison:
+        numbers, outcomes = sorted(self._takers(action)), self.outcomes.of_action(action)
+        numbers = numbers or list(self.logs)[-1:]
+        first = self.logs[numbers[0]].window
+        is_real_control = action["taken_as"] in self.tables.spec.control_names
+        return Comparison(
+            action=action["action"],
+            outcomes=outcomes,
+            population=action["comparison"],
+            headline=not action["is_made_up"],
+            pacing=None if self.is_placebo else _pacing(action),
+            is_default=action["is_default"],
+            doubts=[] if self.is_placebo else list(self._doubts(action)),
+            faults=self._all_faults(action, outcomes),
+            timing=Timing(
+                windows=numbers,
+                window_days=(first["action_end"] - first["as_of"]).days,
+                history_days=max(
+                    (first["as_of"] - (first["data_start"] or first["as_of"])).days, 0
+                ),
+                counts_from_action=action["counts_from_action"],
+                of_newcomers=action["of_newcomers"],
+                is_first=action["occurrence"] == "first",
+                beside=beside,
+            ),
+            negative_control="made up"
+            if action["is_made_up"]
+            else "real"
+            if is_real_control
+            else None,
+        )
+
+    @cached_property
+    def _campaigns(self) -> list[Row]:
+        dated = {n for n, logs in self.logs.items() if logs.window["schedule"] != "regular"}
+        return [action for action in self.actions if dated & self._takers(action).keys()]
+
+    @cached_property
+    def _together(self) -> dict[tuple[int, int], int]:
+        windows = Counter(w for action in self._campaigns for w in self._takers(action))
+        shared = [window for window, n_actions in windows.items() if n_actions > 1]
+        return self.tables.taken_together(shared) if shared else {}
+
+    def _beside(self, action: Row) -> list[int]:
+        """The campaigns of the same days whose takers are most unlike its controls.
+
+        One that hardly anyone else has may be a result of it, as opening is of being mailed.
+        """
+        own, gaps = self._takers(action), {}
+        for other in self._campaigns if action in self._campaigns else []:
+            shared = {w: n for w, n in self._takers(other).items() if w in own}
+            if not shared or set(action["own_values"]) & set(other["own_values"]):
+                continue
+            both = self._together.get((action["action_number"], other["action_number"]), 0)
+            if both < NEARLY_ALL * sum(shared.values()):
+                by_chance = sum(own[w] * n / self._n_customers(w) for w, n in shared.items())
+                gaps[other["action_number"]] = abs(both - by_chance)
+        return sorted(gaps, key=lambda other: -gaps[other])[:MAX_BESIDE]
+
+    def _n_customers(self, window: int) -> float:
+        seen = self.tables.by_window.get(window)
+        return max(seen["n_controls"] / seen["control_share"], 1) if seen else 1.0
+
+    def _doubts(self, action: Row) -> Iterator[Doubt]:
+        takers, windows = self._takers(action), [logs.window for logs in self.logs.values()]
+        is_unmeasured = action["first_on"] and not (takers or action["n_new_takers_left_out"])
+        if is_unmeasured and not self.tables.spec.dates:
+            horizon, end = min(windows[0]["horizon_days"]), windows[0]["data_complete_through"]
+            last_day = max(window["action_end"] for window in windows) - timedelta(1)
+            yield Doubt(
+                code="outside_windows",
+                message=f"Customers took this action from {action['first_on']} to"
+                f" {action['last_on']}, and none in the windows, which run from"
+                f" {windows[0]['as_of']} to {last_day}. An action needs history before it and"
+                f" {horizon} days of data after its window; the data covers"
+                f" {windows[0]['data_start']} to {end}.",
+                remedy="Load more data, choose a shorter horizon, or change as_of.",
+                refuses=True,
+            )
+        if takers and action["counts_from_action"]:
+            seen = [self.tables.by_window[window] for window in takers]
+            usual = sum(w["n_active"] for w in seen) / max(sum(w["n_controls"] for w in seen), 1)
+            if (share := action["share_buying_that_day"]) > usual + MORE_BUYING:
+                yield Doubt(
+                    code="bought_on_the_day",
+                    message=f"{share:.0%} of takers bought on the day of the action, against"
+                    f" {usual:.0%} of all customers. If the purchase brought the action about, it"
+                    " is wrongly counted as the effect.",
+                    remedy="Leave outcome_starts out, so that the outcome starts afterwards.",
+                )
+
+    @cached_property
+    def _stand_ins(self) -> dict[int, int]:
+        """For each window, the first of its cohort: the logs are judged once for all of them."""
+        first: dict[tuple[str, object], int] = {}
+        return {
+            n: first.setdefault((logs.window["schedule"], logs.window["cohort_start"]), n)
+            for n, logs in self.logs.items()
+        }
+
+    def _of_outcome(self, window: int, outcome: int) -> list[DataFault]:
+        measure, horizon = (
+            self.outcomes.measure_of(outcome),
+            self.outcomes.listed[outcome].horizon_days,
+        )
+        key = window, "spend" if measure.startswith("own:") else measure, horizon
+        if key not in self._faults:
+            self._faults[key] = self.logs[window].faults_of_outcome(*key[1:])
+        return self._faults[key]
+
+    def _all_faults(self, action: Row, outcomes: list[int]) -> list[DataFault]:
+        takers, shares = self._takers(action), Counter[int]()
+        for window, count in takers.items():
+            shares[self._stand_ins[window]] += count
+        whole, listed = max(shares.total(), 1), self.outcomes.listed
+        faults = [
+            fault.model_copy(update={"outcome": listed[k].name})
+            for k in outcomes
+            if not listed[k].unavailable
+            for fault in pooled([(n / whole, self._of_outcome(w, k)) for w, n in shares.items()])
+        ]
+        if self.is_placebo or not takers:
+            return faults
+        everyone = sum(map(self._n_customers, takers))
+        controls = max(everyone - whole - len(takers) * action["n_earlier_takers_left_out"], 1)
+        of_action = [
+            (count / whole, self.logs[w].faults_of_action(action["is_purchase"], whole / controls))
+            for w, count in shares.items()
+        ]
+        return [*faults, *pooled(of_action), *carried_over(self._carried(action, outcomes))]
+
+    @cached_property
+    def _carried_totals(self) -> dict[int, dict[str, float]]:
+        return self.tables.carried()
+
+    def _carried(self, action: Row, outcomes: list[int]) -> dict[str, float]:
+        """How much more of each outcome a taker has from earlier orders than the others do."""
+        totals, seen = self._carried_totals, self.tables.by_window.values()
+        own, everyone = totals.get(action["action_number"], {}), totals.get(EVERYONE, {})
+        takers, n_controls = action["n_takers"], sum(window["n_controls"] for window in seen)
+        others = 1 - takers / sum(map(self._n_customers, self.tables.by_window))
+        more = {}
+        for outcome in (self.outcomes.listed[k] for k in outcomes if totals and others > 0):
+            keys = [
+                f"{self.outcomes.measures[m]}_{outcome.horizon_days}d" for m in outcome.measures
+            ]
+            gaps = [own.get(key, 0) / takers - everyone.get(key, 0) / n_controls for key in keys]
+            if gap := gaps[0] - sum(gaps[1:]):
+                more[outcome.name] = gap / others
+        return more
+
+
+def _pacing(action: Row) -> Literal["event", "purchase"] | None:
+    """An event for which the spec names a comparison gets just that."""
+    if action["is_purchase"]:
+        return "purchase" if action["comparison"] == "active" else None
+    has_a_past = not (action["of_newcomers"] or action["counts_from_action"])
+    return "event" if action["is_default"] and has_a_past else None
