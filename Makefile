@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := $(CURDIR)/.venv/bin
 DEMO := build/demo
 
@@ -42,7 +42,7 @@ lint-types:
 	@touch $@
 
 prerequisites:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2> /dev/null \
-		|| { echo "liftmart needs Python 3.11 or later: get it from python.org, or run make with PYTHON=/path/to/python."; exit 1; }
-	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version 2>&1 | grep -Eq 'version "(1[7-9]|[2-9][0-9])' \
-		|| { echo "liftmart needs Java 17 or later: get it from adoptium.net, or with apt install default-jre-headless."; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info[:2] != (3, 14))' 2> /dev/null \
+		|| { echo "liftmart needs Python 3.14: get it from python.org, or run make with PYTHON=/path/to/python."; exit 1; }
+	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version 2>&1 | grep -Eq 'version "(2[5-9]|[3-9][0-9])' \
+		|| { echo "liftmart needs Java 25 or later: get it from adoptium.net."; exit 1; }

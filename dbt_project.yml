@@ -1,7 +1,7 @@
 name: liftmart
 version: 0.5.0
 config-version: 2
-require-dbt-version: [">=1.11.0", "<1.12.0"]
+require-dbt-version: [">=1.12.0", "<1.13.0"]
 profile: liftmart
 
 model-paths: [models, python_models]

@@ -1,16 +1,16 @@
-{#- The ways in which a fee could be told from a log's other lines. -#}
+{#- The ways in which a fee could be told from a log's other lines, as hashes. Every line has 0. -#}
 {% macro marks(line) -%}
-    array_compact(array(
-        'any',
-        concat('product ', {{ line }}.product_id),
-        concat('category ', {{ line }}.category),
-        concat('amount ', {{ line }}.amount),
-        concat('both ', {{ line }}.amount, ' ', {{ line }}.category)
-    ))
+    array(
+        0l,
+        if({{ line }}.product_id is null, null, xxhash64(1, {{ line }}.product_id)),
+        if({{ line }}.category is null, null, xxhash64(2, {{ line }}.category)),
+        xxhash64(3, {{ line }}.amount),
+        xxhash64(4, {{ line }}.amount, {{ line }}.category)
+    )
 {%- endmacro %}
 
 
 {#- Whether a line has one of an event's own marks. Most logs have none, and skip the work. -#}
 {% macro is_own(line, own) -%}
-    if(size({{ own }}.marks) > 0, arrays_overlap({{ liftmart.marks(line) }}, {{ own }}.marks), false)
+    (size({{ own }}.marks) > 0 and arrays_overlap({{ liftmart.marks(line) }}, {{ own }}.marks) <=> true)
 {%- endmacro %}

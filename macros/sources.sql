@@ -49,6 +49,8 @@
             when {{ column }} % 1 = 0 then cast(try_cast({{ column }} as decimal(38, 0)) as string)
             when not isnan({{ column }}) then cast({{ column }} as string)
         end
+    {%- elif type == 'string' and table.columns[name][1] in ('bigint', 'int') -%}
+        cast({{ column }} as string)
     {%- elif type == 'string' -%}
         nullif(trim(cast({{ column }} as string)), '')
     {%- elif type == 'double' -%}
@@ -65,7 +67,11 @@
 {#- 17850.00, as a decimal or as text, must match 17850 too. -#}
 {% macro customer_id(table) -%}
     {%- set text = liftmart.typed(table, 'customer_id', 'string') -%}
-    if(contains({{ text }}, '.0'), regexp_replace({{ text }}, '^([0-9]+)[.]0+$', '$1'), {{ text }})
+    {%- if table.columns.get('customer_id', (none, none))[1] in ('bigint', 'int') -%}
+        {{ text }}
+    {%- else -%}
+        if(contains({{ text }}, '.0'), regexp_replace({{ text }}, '^([0-9]+)[.]0+$', '$1'), {{ text }})
+    {%- endif -%}
 {%- endmacro %}
 
 

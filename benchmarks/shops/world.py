@@ -45,7 +45,7 @@ class World:
         pattern: Array | float = 1.0,
         size: Array | float = 1.0,
         n: int = 5000,
-    ) -> "World":
+    ) -> World:
         """`pattern` multiplies each customer's daily chance of ordering, and `size` the amounts."""
         chance = rng.gamma(2, 0.02, (n, 1)) * (rng.exponential(700, (n, 1)) > DAY) * pattern
         draw, worth = rng.random((n, LAST)), size * rng.gamma(6, 8, (n, LAST))

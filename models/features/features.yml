@@ -40,7 +40,7 @@ models:
     description: How to tell the lines that come with an event, such as a joining fee.
     config:
       meta:
-        stores: marks array<string>
+        stores: marks array<bigint>
   - name: liftmart_activity
     description: Each customer's shopping on each day of the action windows, without fees. Deleted once the run is published.
     config:

@@ -6,6 +6,8 @@ windows as ({{ liftmart.this_run('liftmart_windows') }}),
 
 actions as ({{ liftmart.this_run('liftmart_actions') }} and is_purchase and not is_made_up),
 
+days as ({{ liftmart.this_run('liftmart_days') }}),
+
 own as ({{ liftmart.this_run('liftmart_own_lines') }}),
 
 shared as ({{ liftmart.this_run('liftmart_population') }} and left_out = 'shared'),
@@ -20,11 +22,12 @@ span as (
 measures as (select inline(measures) from run),
 
 logged as (
-    select /*+ broadcast(span, own, shared), repartition(customer_id) */
-        logged.* except (order_id, failed_cast, is_usable),
+    select /*+ broadcast(span, own, shared) */
+        logged.*,
         {{ liftmart.is_own('logged', 'own') }} as is_own
     from {{ ref('liftmart_stg_transactions') }} as logged
-    inner join span on span.first_day <= logged.occurred_on and logged.occurred_on < span.outcome_end
+    inner join span
+        on span.first_day <= logged.occurred_on and logged.occurred_on < span.outcome_end
     cross join own
     left anti join shared on logged.customer_id = shared.customer_id
     where logged.is_usable
@@ -32,13 +35,24 @@ logged as (
 
 refunds as (
     select
-        * except (profit, labels, is_own),
+        customer_id,
+        occurred_on,
+        occurred_at,
+        order_key,
+        product_id,
+        category,
+        amount,
         map_entries(labels) as labels,
         count(*) as n_lines,
         sum(profit) as profit
     from logged
     where amount < 0
     group by all
+),
+
+purchases as (
+    select * from logged
+    where amount > 0 and (select sum(days.n_negative) from days) > 0
 ),
 
 likenesses as (
@@ -52,11 +66,8 @@ likenesses as (
         coalesce(bought.category = refunds.category, false) as same_category,
         bought.amount >= -refunds.amount as is_as_large
     from refunds
-    left join logged as bought
-        on
-            refunds.customer_id = bought.customer_id
-            and refunds.occurred_on >= bought.occurred_on
-            and bought.amount > 0
+    left join purchases as bought
+        on refunds.customer_id = bought.customer_id and refunds.occurred_on >= bought.occurred_on
 ),
 
 -- A refund belongs with the purchase that it reverses: the likest, and of those the latest.
@@ -86,12 +97,10 @@ lines as (
         amount,
         profit,
         is_own,
-        false as is_refund,
-        if(amount > 0, first(occurred_on) over of_order, occurred_on) as origin,
-        amount > 0 and row_number() over of_order = 1 as begins_order
+        if(amount > 0, order_key, null) as order_key,
+        date(null) as bought_on
     from logged
     where amount >= 0
-    window of_order as (partition by customer_id, order_key order by amount = 0, occurred_on, is_own)
     union all
     select
         customer_id,
@@ -100,9 +109,8 @@ lines as (
         amount,
         profit,
         coalesce(likest.is_own, false) as is_own,
-        true as is_refund,
-        coalesce(likest.bought_on, occurred_on) as origin,
-        false as begins_order
+        null as order_key,
+        coalesce(likest.bought_on, occurred_on) as bought_on
     from traced
 ),
 
@@ -124,21 +132,25 @@ of_lines as (
 
 columns as (select distinct purchase_column from of_lines),
 
-added as (
+by_order as (
     select /*+ broadcast(columns, of_lines) */
-        lines.* except (labels, amount, profit, begins_order),
+        lines.customer_id,
+        lines.order_key,
+        lines.occurred_on,
+        lines.bought_on,
         of_lines.measure,
-        case of_lines.measure
-            when 'orders' then double(lines.begins_order)
-            when 'profit' then lines.profit
-            else lines.amount
-        end as value
+        bool_and(lines.is_own) as is_own,
+        sum(if(of_lines.measure = 'profit', lines.profit, lines.amount)) as value
     from lines
     cross join columns
     inner join of_lines
         on
             columns.purchase_column <=> of_lines.purchase_column
             and lines.labels[columns.purchase_column] <=> of_lines.value
+    -- An order is an event's own only if all its lines are.
+    group by
+        lines.customer_id, lines.order_key, lines.occurred_on, lines.bought_on, of_lines.measure,
+        lines.is_own and of_lines.measure != 'orders'
 ),
 
 others as (
@@ -161,32 +173,51 @@ others as (
     where given.customer_id is not null
 ),
 
-flows as (
-    select * from added
-    union all
-    select /*+ broadcast(span) */
-        others.customer_id,
-        others.occurred_on,
-        false as is_own,
-        false as is_refund,
-        others.occurred_on as origin,
-        others.measure,
-        others.value
-    from others
-    inner join span on span.first_day <= others.occurred_on and others.occurred_on < span.outcome_end
+-- One shuffle by customer serves the window function and both groupings.
+entries as (
+    select /*+ repartition(customer_id) */ *
+    from (
+        select * from by_order
+        union all
+        select /*+ broadcast(span) */
+            others.customer_id,
+            null as order_key,
+            others.occurred_on,
+            null as bought_on,
+            others.measure,
+            false as is_own,
+            others.value
+        from others
+        inner join span
+            on span.first_day <= others.occurred_on and others.occurred_on < span.outcome_end
+    )
 ),
 
-days as (
-    select /*+ repartition(customer_id) */ * from flows
-    where value != 0
+dated as (
+    select
+        *,
+        bought_on is not null as is_refund,
+        if(
+            order_key is null,
+            coalesce(bought_on, occurred_on),
+            min(occurred_on) over (partition by customer_id, order_key)
+        ) as origin
+    from entries
 ),
 
 totals as (
     select
-        * except (value),
-        -- Rounding removes the last digits, which depend on the order of the rows.
-        round(sum(value), 6) as value
-    from days
+        customer_id,
+        measure,
+        occurred_on,
+        origin,
+        is_refund,
+        is_own,
+        -- An order counts on its first day. Rounding removes the last digits, which depend on the
+        -- order of the rows.
+        round(sum(if(measure = 'orders', int(order_key is not null and origin = occurred_on), value)), 6)
+            as value
+    from dated
     group by all
 )
 
@@ -194,4 +225,5 @@ select
     customer_id,
     sort_array(collect_list((measure, occurred_on, origin, is_refund, is_own, value))) as flows
 from totals
+where value != 0
 group by customer_id

@@ -3,7 +3,7 @@ with span as ({{ liftmart.whole_span() }}),
 
 takings as ({{ liftmart.this_run('liftmart_takings') }} and is_event),
 
-actions as ({{ liftmart.this_run('liftmart_actions') }} and not is_purchase),
+actions as ({{ liftmart.this_run('liftmart_actions') }} and not is_purchase and not counts_from_action),
 
 buyers as (
     {{ liftmart.this_run('liftmart_population') }}
@@ -11,10 +11,7 @@ buyers as (
 ),
 
 lines as (
-    select /*+ broadcast(span) */
-        logged.customer_id,
-        logged.occurred_on,
-        {{ liftmart.marks('logged') }} as marks
+    select /*+ broadcast(span) */ logged.*
     from {{ ref('liftmart_stg_transactions') }} as logged
     inner join span
         on
@@ -49,7 +46,7 @@ on_acting as (
     select /*+ broadcast(some_takers) */
         some_takers.action,
         some_takers.n_drawn,
-        explode(lines.marks) as mark
+        explode({{ liftmart.marks('lines') }}) as mark
     from lines
     inner join some_takers on lines.customer_id = some_takers.customer_id
     where abs(datediff(lines.occurred_on, some_takers.occurred_on)) <= 3
@@ -61,6 +58,7 @@ common_marks as (
         mark,
         count(*) as n_on_acting
     from on_acting
+    where mark is not null
     group by action, mark, n_drawn
     having count(*) >= greatest(5, 0.02 * n_drawn)
 ),
@@ -68,13 +66,17 @@ common_marks as (
 some_buyers as (
     select customer_id
     from buyers
-    where pmod(xxhash64(customer_id), (select 1 + count(*) div 20000 from buyers as everyone)) = 0
+    where
+        pmod(xxhash64(customer_id), (
+            select 1 + greatest(count(*) div 20000, sum(everyone.n_lines) div 400000)
+            from buyers as everyone
+        )) = 0
 ),
 
 their_marks as (
     select /*+ broadcast(some_buyers) */
         lines.customer_id,
-        explode(lines.marks) as mark
+        explode({{ liftmart.marks('lines') }}) as mark
     from lines
     inner join some_buyers on lines.customer_id = some_buyers.customer_id
 ),
@@ -96,7 +98,7 @@ compared as (
         mark,
         coalesce(among_others.n_among_others, 0) as n_found,
         common_marks.n_on_acting * max(
-            if(mark = 'any', among_others.n_among_others / common_marks.n_on_acting, null)
+            if(mark = 0, among_others.n_among_others / common_marks.n_on_acting, null)
         ) over (partition by action) as n_expected
     from common_marks
     left join among_others using (action, mark)

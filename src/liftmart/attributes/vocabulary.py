@@ -51,14 +51,14 @@ class Examples:
     token: Array
 
     @classmethod
-    def of(cls, families: list[pa.Array], y: Array, n_values: int) -> "Examples":
+    def of(cls, families: list[pa.Array], y: Array, n_values: int) -> Examples:
         families = list(map(marked, families))
         seen = [np.sort(pc.unique(pc.list_flatten(lists)).to_numpy()) for lists in families]
-        x = sparse.hstack(list(map(presence, families, seen)), format="csr")
+        x = sparse.hstack(list(map(presence, families, seen, strict=True)), format="csr")
         family = np.repeat(np.arange(len(seen)), list(map(len, seen)))
         return cls(x, y, n_values, family, np.concatenate(seen))
 
-    def rows(self, chosen: Array) -> "Examples":
+    def rows(self, chosen: Array) -> Examples:
         return Examples(self.x[chosen], self.y[chosen], self.n_values, self.family, self.token)
 
     def ranked_columns(self, limits: Limits, families: list[int]) -> Array:

@@ -54,14 +54,14 @@ class DateOrder(StrEnum):
     ymd = "ymd"
 
 
-def _catalog(project_dir: Path | None, target: str | None, writes: bool = True) -> "Catalog":
+def _catalog(project_dir: Path | None, target: str | None, writes: bool = True) -> Catalog:
     from liftmart.cli.profile import find_project
     from liftmart.cli.project import open_catalog
 
     return open_catalog(find_project(project_dir), target, writes, marts=True)
 
 
-def _delete_dropped(project_dir: Path | None, target: str | None) -> "list[Catalog]":
+def _delete_dropped(project_dir: Path | None, target: str | None) -> list[Catalog]:
     """Opening a schema to write deletes its dropped tables' files. The marts may have their own."""
     from liftmart.cli.profile import find_project
     from liftmart.cli.project import open_catalog
@@ -81,7 +81,7 @@ def _with_sound_specs(project_dir: Path | None) -> Path:
     return project
 
 
-def _stored(run: str, project_dir: Path | None, target: str | None) -> "StoredRun":
+def _stored(run: str, project_dir: Path | None, target: str | None) -> StoredRun:
     from liftmart.warehouse.ledger import Ledger
     from liftmart.warehouse.stored_run import StoredRun
 
@@ -89,7 +89,7 @@ def _stored(run: str, project_dir: Path | None, target: str | None) -> "StoredRu
     return StoredRun(catalog, Ledger(catalog).find(run).run_id)
 
 
-def _show(frame: "DataFrame", as_csv: bool) -> None:
+def _show(frame: DataFrame, as_csv: bool) -> None:
     from liftmart.cli import output
 
     if as_csv:

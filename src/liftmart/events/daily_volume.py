@@ -33,7 +33,7 @@ class DailyVolume:
     @classmethod
     def of(
         cls, counts: dict[date, int], start: date, end: date, closed: list[tuple[date, date]]
-    ) -> "DailyVolume":
+    ) -> DailyVolume:
         days = (start + timedelta(i) for i in range((end - start).days + 1))
         rows = [np.nan if any(a <= d <= b for a, b in closed) else counts.get(d, 0) for d in days]
         return cls(start, np.array(rows, float))

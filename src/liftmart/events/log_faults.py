@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from liftmart.events.daily_volume import DailyVolume, Shortfall, lasting_jump
 from liftmart.text import rounded_number
 
 Row = Any  # a row of a model, read by column name
-T = TypeVar("T")
 
 SIZES = ("share_of_effect", "share_of_correction", "misplaced", "share_of_level")
 LATE_START = 7
@@ -50,7 +49,7 @@ class Logs:
     span: tuple[date, date] | None = None
     _known: dict[Any, Any] = field(default_factory=dict)  # shared by all of them
 
-    def _once(self, key: Any, work: Callable[[], T]) -> T:
+    def _once[T](self, key: Any, work: Callable[[], T]) -> T:
         if key not in self._known:
             self._known[key] = work()
         return cast(T, self._known[key])

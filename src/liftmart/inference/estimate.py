@@ -28,10 +28,10 @@ class Estimate:
     def is_sound(self) -> bool:
         return bool(np.isfinite(self.value) and 0 < self.std_error < np.inf)
 
-    def moved(self, shift: float) -> "Estimate":
+    def moved(self, shift: float) -> Estimate:
         return replace(self, value=self.value + shift)
 
-    def widened(self, factor: float) -> "Estimate":
+    def widened(self, factor: float) -> Estimate:
         return replace(self, std_error=self.std_error * factor, widening=self.widening * factor)
 
     def interval(self) -> Row:

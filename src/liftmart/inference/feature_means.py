@@ -1,15 +1,14 @@
 """Weighted means of every feature, for many weightings in one matrix product."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Generic
 
 import numpy as np
 
 from liftmart.arrays import Array
 from liftmart.learning.expansion import Expansion
 from liftmart.passes.block import Block
-from liftmart.passes.steps import K, Steps
+from liftmart.passes.steps import Steps
 
 BATCH = 64
 
@@ -46,7 +45,7 @@ def _distinct(rows: Array) -> tuple[Array, list[int]]:
 
 
 @dataclass(frozen=True)
-class _Summer(Generic[K]):
+class _Summer[K: Hashable]:
     expansion: Expansion
     weighers: dict[K, Weigh]
 
@@ -68,7 +67,9 @@ class _Summer(Generic[K]):
         return totals
 
 
-def feature_means(expansion: Expansion, weighers: dict[K, Weigh]) -> Steps[dict[K, Means]]:
+def feature_means[K: Hashable](
+    expansion: Expansion, weighers: dict[K, Weigh]
+) -> Steps[dict[K, Means]]:
     if not weighers:
         return {}
     totals = yield _Summer(expansion, weighers)

@@ -1,21 +1,22 @@
 """Some of a block's customers, and the independent units that they form."""
 
+from functools import cached_property
+
 import numpy as np
 
 from liftmart.arrays import Array
 from liftmart.passes.block import Block
-from liftmart.passes.caching import cached
 
 
 class Members:
     block: Block
 
-    @cached
+    @cached_property
     def positions(self) -> Array:
         """Where they are in the block."""
         raise NotImplementedError
 
-    @cached
+    @cached_property
     def place(self) -> Array | slice:
         """The positions, as a slice if they are the whole block, which indexes far faster."""
         return slice(None) if len(self.positions) == len(self.block.key) else self.positions
@@ -24,7 +25,7 @@ class Members:
         """These customers' part of an array that covers the whole block."""
         return by_row if isinstance(self.place, slice) else np.take(by_row, self.place, axis=-1)
 
-    @cached
+    @cached_property
     def cluster_starts(self) -> Array | None:
         if not self.block.is_clustered or not len(self.positions):
             return None

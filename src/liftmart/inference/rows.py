@@ -1,6 +1,7 @@
 """One comparison's customers in one block, with their predictions: what estimators look at."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from liftmart.inference.members import Members
 from liftmart.learning.profile import OutcomeScale
 from liftmart.learning.targets import Stage, Target
 from liftmart.passes.block import ABSENT, TAKER, Block, code_label
-from liftmart.passes.caching import cached
 from liftmart.passes.study import CLUSTER, WINDOW, Study
 
 DOUBLY_ROBUST_ALPHA = 0.01
@@ -35,7 +35,7 @@ class Rows(Members):
     subset: Array | None = None  # positions among the comparison's members
     adjustment: Adjustment = field(default_factory=Adjustment)
 
-    def _with(self, **changes: Any) -> "Rows":
+    def _with(self, **changes: Any) -> Rows:
         """The same customers, so what is known of them alone need not be worked out again."""
         rows = replace(self, **changes)
         vars(rows).update(
@@ -43,21 +43,21 @@ class Rows(Members):
         )
         return rows
 
-    def of_outcome(self, outcome: int) -> "Rows":
+    def of_outcome(self, outcome: int) -> Rows:
         return self if outcome == self.outcome else self._with(outcome=outcome)
 
-    def adjusted(self, adjustment: Adjustment) -> "Rows":
+    def adjusted(self, adjustment: Adjustment) -> Rows:
         is_same = adjustment is self.adjustment or (adjustment.is_none and self.adjustment.is_none)
         return self if is_same else self._with(adjustment=adjustment)
 
-    def where(self, mask: Array) -> "Rows":
+    def where(self, mask: Array) -> Rows:
         if mask.all():
             return self
         return replace(
             self, subset=np.flatnonzero(mask) if self.subset is None else self.subset[mask]
         )
 
-    @cached
+    @cached_property
     def positions(self) -> Array:
         return self._chosen(np.flatnonzero(self.block.arm[self.comparison] != ABSENT))
 
@@ -71,17 +71,17 @@ class Rows(Members):
     def _prediction(self, label: str) -> Array:
         return self.stored(label).astype(float)
 
-    @cached
+    @cached_property
     def took(self) -> Array:
         """1.0 for a taker, 0.0 for a control."""
         return np.asarray(self.take(self.block.arm[self.comparison]) == TAKER, float)
 
-    @cached
+    @cached_property
     def arms(self) -> Array:
         """(2, rows): takers, then controls."""
         return np.array([self.took, 1 - self.took])
 
-    @cached
+    @cached_property
     def propensity(self) -> Array:
         return self._prediction(Target(self.comparison, "propensity").label)
 
@@ -92,13 +92,13 @@ class Rows(Members):
             return self.propensity
         return among_all(self.propensity, self.study.windows.control_share(self.code(WINDOW)))
 
-    @cached
+    @cached_property
     def paper_propensity(self) -> Array:
         """For ci_dml: logistic regression alone, unless the spec names another learner."""
         label = f"{Target(self.comparison, 'propensity').label}/linear"
         return self._prediction(label) if label in self.block.arrays else self.propensity
 
-    @cached
+    @cached_property
     def y(self) -> Array:
         return np.asarray(self.take(self.block.y[self.outcome]) - self.scale.centre[self.outcome])
 
@@ -106,7 +106,7 @@ class Rows(Members):
         label = Target(self.comparison, stage, self.outcome).label
         return np.asarray(self.stored(label) * np.float64(self.scale.scale[self.outcome]))
 
-    @cached
+    @cached_property
     def residual(self) -> Array:
         residual = self.y - self.predicted("control_outcome")
         if self.adjustment.is_paced:
@@ -118,7 +118,7 @@ class Rows(Members):
             residual -= matching.levels[place]
         return np.asarray(residual)
 
-    @cached
+    @cached_property
     def balanced(self) -> Array:
         """(columns, rows) what the tilt balances."""
         tilt = self.adjustment.tilt
@@ -136,12 +136,12 @@ class Rows(Members):
             self.block.group if name == CLUSTER else self.block.arrays[code_label(name)]
         )
 
-    @cached
+    @cached_property
     def matched(self) -> list[tuple[Matching, Array]]:
         """Each matching, with each customer's place in it."""
         return [(m, m.place(self.code(m.code))) for m in self.adjustment.matchings]
 
-    @cached
+    @cached_property
     def scores(self) -> Array:
         """(repeats, rows) the predicted effect, before it is calibrated."""
         scores = self._prediction(f"{self.comparison}/score/{self.outcome}")
@@ -150,7 +150,7 @@ class Rows(Members):
     def closeness(self, clusters: int) -> Array:
         return self.take(self.block.arrays[f"closeness/{clusters}"]).astype(float)
 
-    @cached
+    @cached_property
     def in_overlap(self) -> Array:
         """A low propensity does the ATT no harm, so only the ATE is trimmed at both ends."""
         alpha = self.study.keys.trimming.alpha or DOUBLY_ROBUST_ALPHA
@@ -160,20 +160,20 @@ class Rows(Members):
             inside &= ~np.isin(self.code(unmatched.code), unmatched.keys)
         return np.asarray(inside)
 
-    @cached
-    def _trimmed(self) -> "Rows | None":
+    @cached_property
+    def _trimmed(self) -> Rows | None:
         """Not itself, which would be a cycle that holds its arrays until the next collection."""
         return None if self.in_overlap.all() else self.where(self.in_overlap)
 
     @property
-    def kept(self) -> "Rows":
+    def kept(self) -> Rows:
         return self._trimmed or self
 
-    @cached
-    def kept_takers(self) -> "Rows":
+    @cached_property
+    def kept_takers(self) -> Rows:
         return self.where(self.in_overlap & (self.took > 0))
 
-    @cached
+    @cached_property
     def odds_weight(self) -> Array:
         """What makes the controls resemble the takers; 0 for a taker."""
         if self.adjustment.is_paced:
@@ -188,7 +188,7 @@ class Rows(Members):
             odds *= matching.factors[place]
         return np.asarray(odds)
 
-    @cached
+    @cached_property
     def arm_weights(self) -> tuple[Array, Array]:
         """The estimand's weights on takers and on controls."""
         if self.study.keys.estimand == "ATE":

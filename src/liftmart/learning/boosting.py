@@ -23,7 +23,7 @@ BASE_PARAMS = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_co
 
 
 @lru_cache(maxsize=4096)
-def booster(text: str) -> "Booster":
+def booster(text: str) -> Booster:
     from lightgbm import Booster  # slow to import, and linear studies never need it
 
     return Booster(model_str=text)
@@ -219,7 +219,7 @@ def fit_lightgbm(
 
     constant = _constant(values, classifies)
     settings = BASE_PARAMS | params | {"objective": "binary" if classifies else "regression"}
-    rounds = settings.pop("n_estimators", 100)
+    rounds = int(settings.pop("n_estimators", 100))
     data = lightgbm.Dataset(x.T, values, init_score=np.full(len(values), constant))
     history: dict[str, Any] = {}
     record = lightgbm.record_evaluation(history)

@@ -81,7 +81,7 @@ class Likeness:
     typical: float = 0.0  # the median value's squared z in r, which is 0.45 by chance
 
     @classmethod
-    def of(cls, sums: Array, is_number: bool) -> "Likeness":
+    def of(cls, sums: Array, is_number: bool) -> Likeness:
         """A number's value is set against those around it: a curve is the models' to learn."""
         size, has_pairs = sums[0], sums[0] > 1
         if not has_pairs.any():

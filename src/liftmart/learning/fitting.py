@@ -27,11 +27,11 @@ class Trainer:
     @classmethod
     def of(
         cls, blocks: Blocks, study: Study, progress: Progress, spark_ml: SparkMl | None
-    ) -> "Trainer":
+    ) -> Trainer:
         progress(f"profiling {study.n_rows:,} rows of {len(study.features):,} features")
         return cls(blocks, study, progress, spark_ml, *run(blocks, measure_profile(study)))
 
-    def hiding(self, features: set[int]) -> "Trainer":
+    def hiding(self, features: set[int]) -> Trainer:
         """One whose models may not use these features."""
         hidden = sorted({*self.profile.expansion.hidden, *features})
         expansion = self.profile.expansion.model_copy(update={"hidden": hidden})

@@ -152,7 +152,8 @@ def _solve(
     search = _search(study, target, descent, rows)
     weights = np.ones_like(start)
     # Stop far inside the sampling noise, which is half a unit of log likelihood per column.
-    tolerance = 0.02 + (0.004 * len(basis.columns) if study.n_rows > BIG_STUDY_ROWS else 0)
+    is_big = study.n_rows > BIG_STUDY_ROWS or study.is_pooled
+    tolerance = 0.02 + 0.004 * len(basis.columns) * is_big
     if _follows_mllib(study, target):
         weights, tolerance = _mllib_weights(target, sums, descent, y_scale), 1e-7
     held = np.full(len(start), np.nan)

@@ -84,7 +84,9 @@ class LinearPass:
         """
         member, values, held = self._rows(block)
         n_targets, n_splits, width = coefficients.shape
-        sums = {name: np.zeros((n_targets, n_splits)) for name in ("train", "held", "curvature")}
+        sums: dict[str, Array] = {
+            name: np.zeros((n_targets, n_splits)) for name in ("train", "held", "curvature")
+        }
         sums["gradient"] = np.zeros(coefficients.shape)
         exact = {i: np.zeros((width, width)) for i in hessians}
         for own, rows, z in self._pieces(block, member):

@@ -62,7 +62,7 @@ class SparkMl(Protocol):
 
     def raw(self, model: SparkModel, rows: Array) -> Array: ...
 
-    def with_predictions(self, blocks: Blocks, fits: "Fits") -> Blocks:
+    def with_predictions(self, blocks: Blocks, fits: Fits) -> Blocks:
         """The blocks, with each of its models' raw predictions for the rows held out."""
 
 

@@ -16,7 +16,7 @@ class Eigenbasis:
     vectors: Array
 
     @classmethod
-    def of(cls, correlation: Array, usable: Array) -> "Eigenbasis":
+    def of(cls, correlation: Array, usable: Array) -> Eigenbasis:
         columns = np.flatnonzero(usable[1:])
         values, vectors = np.linalg.eigh(correlation[np.ix_(columns, columns)])
         return cls(columns + 1, np.maximum(values, 1e-6), vectors)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,9 +30,6 @@ from liftmart.passes.samples import Sample, on_samples, sampling_rates
 from liftmart.passes.steps import Blocks
 from liftmart.passes.study import Study
 from liftmart.spec.learners import estimator_class, grid
-
-J = TypeVar("J")
-T = TypeVar("T")
 
 MAX_CONTROLS = 100_000
 MAX_TAKERS = 50_000
@@ -128,7 +125,7 @@ class Refiner:
         return SklearnModel(pickled=base64.b64encode(fitted).decode(), **common)
 
 
-def on_driver(
+def on_driver[J, T](
     blocks: Blocks,
     study: Study,
     rates: Array,

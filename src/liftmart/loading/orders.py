@@ -26,9 +26,7 @@ class Orders:
     key: list[str]
 
     @classmethod
-    def of(
-        cls, database: DuckDBPyConnection, view: str, columns: dict[str, str]
-    ) -> "Orders | None":
+    def of(cls, database: DuckDBPyConnection, view: str, columns: dict[str, str]) -> Orders | None:
         """`columns` are the view's, by their standard names."""
         key = ["order_id"] if "order_id" in columns else ["customer_id", "occurred_at"]
         if not columns.keys() >= set(key):

@@ -120,7 +120,9 @@ class Pairing:
 
     def example(self) -> str:
         """One of the least alike of the new rows that have a partner."""
-        names = [n for n in ("order_id", "customer_id", "occurred_at") if n in self.types]
+        names: list[str] = [
+            n for n in ("order_id", "customer_id", "occurred_at") if n in self.types
+        ]
         names = names or list(self.types)[:3]
         texts = ", ".join(f"{identifier(name)}::varchar" for name in names)
         row = f"{paired(True)} order by match desc, {ROW} limit 1"

@@ -212,7 +212,7 @@ class Shaping:
         orders = Orders.of(self._database, self.view, {name: name for name in names})
         assert orders is not None
         money = [n for n in ("amount", "profit") if n in names and NUMBER.fullmatch(self._types[n])]
-        totals = [
+        totals: list[str] = [
             name for name in money if orders.on_one_line([name], name, self._has_order_columns)
         ]
         if totals:

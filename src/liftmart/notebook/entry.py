@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 OPTIONAL = {"table": "the DataFrame", "analysis_name": "analysis"}
 
 
-def estimate(df: Any, spec: dict[str, Any] | str | os.PathLike[str]) -> "Result":
+def estimate(df: Any, spec: dict[str, Any] | str | os.PathLike[str]) -> Result:
     """Estimate a table spec, given as a dict or a path, on a table with one row per customer.
 
     A pandas, Polars or Arrow table is analysed in this process, a Spark one on its session.
@@ -33,7 +33,7 @@ def estimate(df: Any, spec: dict[str, Any] | str | os.PathLike[str]) -> "Result"
         raise SpecError(f"{source}: {error}") from None
 
 
-def _analyse(df: Any, spec: TableSpec) -> "Result":
+def _analyse(df: Any, spec: TableSpec) -> Result:
     # Only now, so that a faulty spec is refused at once.
     from liftmart.notebook.flavours import flavour_of
     from liftmart.notebook.result import Result

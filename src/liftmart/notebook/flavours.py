@@ -44,7 +44,7 @@ def _from_pandas(frame: Any, named: set[str]) -> pa.Table:
             values = values.astype(object).where(values.notna(), None).astype("string")
         try:
             return pa.array(values, from_pandas=True)
-        except (pa.ArrowException, TypeError, OverflowError):  # objects of several types
+        except pa.ArrowException, TypeError, OverflowError:  # objects of several types
             return pa.array(values.astype("string"), from_pandas=True)
 
     return pa.table([converted(values) for _, values in columns], [name for name, _ in columns])

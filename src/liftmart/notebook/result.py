@@ -145,7 +145,7 @@ class Result:
             ]
         )
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """A Matplotlib figure of each effect and its interval."""
         from liftmart.notebook.plot import plot_effects
 

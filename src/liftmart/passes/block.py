@@ -3,12 +3,12 @@
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from liftmart.arrays import Array
-from liftmart.passes.caching import cached
 from liftmart.passes.flows import Flows
 from liftmart.passes.study import FOLDS, Study
 
@@ -102,7 +102,7 @@ class Block:
         """
         return self.arrays["day"]
 
-    @cached
+    @cached_property
     def flows(self) -> dict[int, Flows]:
         return Flows.by_measure(self.arrays["flows"])
 
@@ -117,7 +117,7 @@ class Block:
         """(rows,) whom a comparison's models are to predict."""
         return np.asarray((self.arm[comparison] != ABSENT) | study.predicts_everyone)
 
-    def with_arrays(self, more: Mapping[str, Array]) -> "Block":
+    def with_arrays(self, more: Mapping[str, Array]) -> Block:
         layers: list[Any] = [more, self.arrays]
         return Block(self.number, ChainMap(*layers))
 
@@ -125,6 +125,6 @@ class Block:
         """(comparisons, 2): controls, takers."""
         return np.stack([(self.arm == arm).sum(axis=1) for arm in (CONTROL, TAKER)], axis=1)
 
-    @cached
+    @cached_property
     def is_clustered(self) -> bool:
         return not np.array_equal(self.key, self.group)

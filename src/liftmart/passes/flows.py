@@ -28,7 +28,7 @@ class Flows(NamedTuple):
         return np.asarray(values.to_numpy(zero_copy_only=False))
 
     @classmethod
-    def by_measure(cls, packed: Array) -> dict[int, "Flows"]:
+    def by_measure(cls, packed: Array) -> dict[int, Flows]:
         entries = np.frombuffer(b"".join(packed), ENTRY)
         sizes = np.fromiter(map(len, packed), int, len(packed)) // ENTRY.itemsize
         order = np.argsort(entries["measure"], kind="stable")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +11,6 @@ from liftmart.arrays import Array
 from liftmart.passes.block import ABSENT, TAKER, Block, held_out, uniform
 from liftmart.passes.steps import Blocks
 from liftmart.passes.study import Study
-
-Job = TypeVar("Job")
-T = TypeVar("T")
 
 SAMPLING_SALT = 1
 MAX_SAMPLE_CELLS = 60_000_000
@@ -69,7 +66,7 @@ def draw(block: Block, comparison: int, rates: Array) -> Array:
     return np.flatnonzero(drawn & (arm != ABSENT))
 
 
-def on_samples(
+def on_samples[Job, T](
     blocks: Blocks,
     study: Study,
     rates: Array,

@@ -7,7 +7,7 @@ estimates cost as many passes as the longest of them.
 
 from collections.abc import Callable, Generator, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +15,7 @@ import pyarrow as pa
 from liftmart.arrays import Array
 from liftmart.passes.block import Block
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
-Steps = Generator[Callable[[Any], Any], Any, T]
+type Steps[T] = Generator[Callable[[Any], Any], Any, T]
 Progress = Callable[[str], None]
 
 
@@ -31,18 +29,18 @@ class Blocks(Protocol):
     def total(self, question: Callable[[Block], Any]) -> Any:
         """One pass: the answers of all blocks, added up."""
 
-    def regroup(
+    def regroup[T](
         self, piece: Callable[[Block, int], Any], work: Callable[[int, list[Any]], T], tasks: int
     ) -> list[T]:
         """Each numbered task works on its piece of every block, which it gets in block order."""
 
-    def without_features(self) -> "Blocks":
+    def without_features(self) -> Blocks:
         """The same blocks, for passes that never look at `x`."""
 
-    def annotated(self, annotate: Callable[[Block], dict[str, Array]]) -> "Blocks":
+    def annotated(self, annotate: Callable[[Block], dict[str, Array]]) -> Blocks:
         """The same blocks, each with more arrays."""
 
-    def kept(self) -> "Blocks":
+    def kept(self) -> Blocks:
         """The same blocks, with those arrays worked out once and for all."""
 
     def rows(self, make: Callable[[Block], Iterable[pa.RecordBatch]], schema: pa.Schema) -> Any:
@@ -53,7 +51,7 @@ def add(left: Any, right: Any) -> Any:
     if isinstance(left, dict):
         return {key: add(value, right[key]) for key, value in left.items()}
     if isinstance(left, tuple):
-        return tuple(map(add, left, right))
+        return tuple(map(add, left, right, strict=True))
     return left + right
 
 
@@ -65,13 +63,13 @@ class Span:
     high: Array
 
     @classmethod
-    def of(cls, values: Array) -> "Span":
+    def of(cls, values: Array) -> Span:
         return cls(
             np.fmin.reduce(values, axis=-1, initial=np.inf),
             np.fmax.reduce(values, axis=-1, initial=-np.inf),
         )
 
-    def __add__(self, other: "Span") -> "Span":
+    def __add__(self, other: Span) -> Span:
         return Span(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
 
@@ -84,11 +82,11 @@ class Reservoir:
     values: Array  # (..., rows)
 
     @classmethod
-    def of(cls, size: int, rank: Array, values: Array) -> "Reservoir":
+    def of(cls, size: int, rank: Array, values: Array) -> Reservoir:
         chosen = np.argsort(rank, kind="stable")[:size]
         return cls(size, rank[chosen], values[..., chosen])
 
-    def __add__(self, other: "Reservoir") -> "Reservoir":
+    def __add__(self, other: Reservoir) -> Reservoir:
         values = np.concatenate([self.values, other.values], axis=-1)
         return Reservoir.of(self.size, np.concatenate([self.rank, other.rank]), values)
 
@@ -102,17 +100,17 @@ class GroupSums:
     sums: Array  # (..., keys)
 
     @classmethod
-    def of(cls, size: int, keys: Array, values: Array) -> "GroupSums":
+    def of(cls, size: int, keys: Array, values: Array) -> GroupSums:
         distinct, place = np.unique(keys, return_inverse=True)
         sums = np.array([np.bincount(place, row, len(distinct))[:size] for row in values])
         return cls(size, distinct[:size], sums)
 
-    def __add__(self, other: "GroupSums") -> "GroupSums":
+    def __add__(self, other: GroupSums) -> GroupSums:
         sums = np.concatenate([self.sums, other.sums], axis=1)
         return GroupSums.of(self.size, np.concatenate([self.keys, other.keys]), sums)
 
 
-def run(blocks: Blocks, steps: Steps[T]) -> T:
+def run[T](blocks: Blocks, steps: Steps[T]) -> T:
     answer = None
     while True:
         try:
@@ -123,7 +121,7 @@ def run(blocks: Blocks, steps: Steps[T]) -> T:
         answer = blocks.total(question)
 
 
-def gather(computations: Mapping[K, Steps[T]]) -> Steps[dict[K, T]]:
+def gather[K: Hashable, T](computations: Mapping[K, Steps[T]]) -> Steps[dict[K, T]]:
     results: dict[K, T] = {}
     answers: dict[K, Any] = dict.fromkeys(computations)
     while True:
@@ -138,11 +136,11 @@ def gather(computations: Mapping[K, Steps[T]]) -> Steps[dict[K, T]]:
         answers = yield _all_of(questions)
 
 
-def _all_of(questions: dict[K, Callable[[Any], Any]]) -> Callable[[Any], dict[K, Any]]:
+def _all_of[K: Hashable](questions: dict[K, Callable[[Any], Any]]) -> Callable[[Any], dict[K, Any]]:
     return lambda data: {key: question(data) for key, question in questions.items()}
 
 
-def on(view: Callable[[Any], Any], steps: Steps[T]) -> Steps[T]:
+def on[T](view: Callable[[Any], Any], steps: Steps[T]) -> Steps[T]:
     """The same computation, asking its questions of a view of the data."""
     answer = None
     while True:

@@ -41,7 +41,7 @@ class Axis:
     high: float
 
     @classmethod
-    def over(cls, values: Iterable[float | None]) -> "Axis":
+    def over(cls, values: Iterable[float | None]) -> Axis:
         known = [0.0, *(value for value in values if value is not None)]
         margin = 0.04 * (max(known) - min(known)) or 1.0
         return cls(min(known) - margin, max(known) + margin)

@@ -56,7 +56,7 @@ HISTORY_KEPT = (
 def launch(folder: Path, settings: dict[str, str]) -> SparkSession:
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise LiftmartError(
-            "Spark needs Java 17 or later: install it from adoptium.net, or with your"
+            "Spark needs Java 25 or later: install it from adoptium.net, or with your"
             " package manager."
         )
     ours = SETTINGS | SERVER_SETTINGS

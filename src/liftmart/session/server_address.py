@@ -39,7 +39,7 @@ class ServerAddress:
     writing_session: str = field(default_factory=lambda: str(uuid.uuid4()))
 
     @classmethod
-    def find(cls, folder: Path) -> "ServerAddress | None":
+    def find(cls, folder: Path) -> ServerAddress | None:
         try:
             return cls(**json.loads((folder / FILE).read_text()))
         except FileNotFoundError:
@@ -63,7 +63,7 @@ class ServerAddress:
                 return True
         return False
 
-    def connect(self, folder: Path, settings: dict[str, str], writes: bool) -> "SparkSession":
+    def connect(self, folder: Path, settings: dict[str, str], writes: bool) -> SparkSession:
         from pyspark.sql import SparkSession
 
         if identity(settings) != self.identity:

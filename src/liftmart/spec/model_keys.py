@@ -132,6 +132,6 @@ class ModelKeys(Keys):
     def estimand(self) -> str:
         return self.weighting.estimand
 
-    def model_keys(self) -> "ModelKeys":
+    def model_keys(self) -> ModelKeys:
         """These keys alone, without those of the spec around them."""
         return ModelKeys(**{name: getattr(self, name) for name in ModelKeys.model_fields})

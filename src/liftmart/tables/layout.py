@@ -34,7 +34,15 @@ class TextColumn(Stored):
 
 def source_columns(numbers: list[NumberColumn], texts: list[TextColumn]) -> list[SourceColumn]:
     widths = {n.name: 1 for n in numbers} | {t.name: len(t.levels) for t in texts}
-    return list(map(SourceColumn, widths, accumulate(widths.values(), initial=0), widths.values()))
+    return list(
+        map(
+            SourceColumn,
+            widths,
+            accumulate(widths.values(), initial=0),
+            widths.values(),
+            strict=False,
+        )
+    )
 
 
 class SegmentColumn(Stored):

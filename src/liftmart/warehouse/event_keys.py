@@ -46,7 +46,7 @@ def _measure(outcome: str | Measure) -> Row:
 
 
 def event_keys(spec: EventSpec, inputs: Inputs) -> Run:
-    needed = [*spec.outcomes, *("spend" for measure in spec.measures if measure.spend_outside)]
+    needed: list[str | Measure] = ["spend", *spec.outcomes]  # spend dates every order
     return {
         "kind": "event",
         "lookback_days": spec.lookback_days,

@@ -1,2 +1,2 @@
 # dbt asks an adapter for the version of dbt that it goes with.
-version = "1.11.0"
+version = "1.12.0"

@@ -19,7 +19,7 @@ class Command:
     retried: set[str] | None  # the nodes that dbt retry runs again
 
     @classmethod
-    def of(cls, config: Any) -> "Command":
+    def of(cls, config: Any) -> Command:
         """From the thread that dbt started in."""
         context, retried = click.get_current_context(silent=True), None
         if context and context.command.name == "retry":

@@ -82,7 +82,7 @@ class SessionHandle:
         self._spark = spark
         self._frame: DataFrame | None = None
 
-    def cursor(self) -> "SessionHandle":
+    def cursor(self) -> SessionHandle:
         return self
 
     def execute(self, sql: str, bindings: list[Any] | None = None) -> None:

@@ -101,7 +101,7 @@ def fit_arm(start: ArmModel, segments: list[Segment]) -> Steps[ArmModel]:
             for segment, size in n_levels.items()
         }
         squares = np.array([y * y, y * m, m * m]) @ weight
-        return by_segment, squares, (people.by_cluster(inside) > 0).sum()
+        return by_segment, squares, np.asarray((people.by_cluster(inside) > 0).sum())
 
     by_segment, (yy, ym, mm), units = yield sums
     size, _, total, y, m = by_segment[None][:5, :, 0]

@@ -41,7 +41,7 @@ def with_rivals(table: Table, layout: Layout) -> Layout:
     if len(found) == TESTED_VALUES:  # too many for arms
         return layout
     *columns, counts = map(list, zip(*found, strict=True))
-    took = np.array(list(map(_is_treated, treatments, columns)))
+    took = np.array(list(map(_is_treated, treatments, columns, strict=True)))
     both = took * counts @ took.T
     by_chance = np.outer(both.diagonal(), both.diagonal()) / sum(counts)
     rivals: list[list[int]] = [[] for _ in treatments]

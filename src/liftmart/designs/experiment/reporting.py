@@ -230,7 +230,9 @@ class Reporter:
             "min_detectable_lift": least / baseline if effect.lift else None,
             "features_left_out": ", ".join(left_out) or None,
         }
-        by_segment = map(partial(segment_rows, self.study), self.study.segments, effect.segments)
+        by_segment = map(
+            partial(segment_rows, self.study), self.study.segments, effect.segments, strict=True
+        )
         differences = self.checked.differences.get(self.trial.comparisons[arm - 1], [])
         differing = {self._column_of(one.feature) for one in differences}
         tables = {

@@ -1,6 +1,7 @@
 """A trial is the arms of one treatment column, on the rows that have some outcomes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -10,7 +11,6 @@ from liftmart.errors import SpecError, nearest
 from liftmart.inference.members import Members
 from liftmart.learning.profile import Profile
 from liftmart.passes.block import CONTROL, TAKER, Block
-from liftmart.passes.caching import cached
 from liftmart.passes.study import SourceColumn, Study
 from liftmart.spec.experiment import ExperimentSpec
 from liftmart.tables.layout import Layout, Treatment
@@ -32,7 +32,7 @@ class Setup(Stored):
     columns: list[SourceColumn]  # of the features
 
     @classmethod
-    def of(cls, study: Study) -> "Setup":
+    def of(cls, study: Study) -> Setup:
         return cls.model_validate(study.design_keys)
 
     def hidden_from(self, profile: Profile) -> list[str]:
@@ -85,23 +85,23 @@ class Participants(Members):
     trial: Trial
     is_own_chance: bool = False  # the probability is that of the row's own arm, not of treatment
 
-    @cached
+    @cached_property
     def _arm_by_row(self) -> Array:
         arms = self.block.arm[self.trial.comparisons]
         return np.asarray(np.arange(2, len(arms) + 2) @ (arms == TAKER) + (arms[0] == CONTROL) - 1)
 
-    @cached
+    @cached_property
     def positions(self) -> Array:
         return np.flatnonzero(self._arm_by_row >= 0)
 
-    @cached
+    @cached_property
     def arm(self) -> Array:
         return self.take(self._arm_by_row)
 
     def within(self, arm: int) -> Array:
         return np.asarray(self.arm == arm, float)
 
-    @cached
+    @cached_property
     def weight(self) -> Array:
         """One over the chance of the row's own arm. With fixed shares, 1 will do."""
         if not self.block.has_role(PROBABILITY):

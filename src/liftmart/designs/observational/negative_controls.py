@@ -30,7 +30,7 @@ class Bias(NamedTuple):
     p_value: float  # against no bias at all
 
     @classmethod
-    def of(cls, estimates: Array, errors: Array) -> "Bias":
+    def of(cls, estimates: Array, errors: Array) -> Bias:
         """By maximum likelihood. Given the spread, the best mean is a weighted one."""
         spreads = np.ptp(estimates) * np.linspace(0, 1, SPREADS_TRIED) ** 2
         weights = 1 / (errors**2 + spreads[:, None] ** 2)

@@ -29,7 +29,7 @@ class Periods(NamedTuple):
     last_days: Array
 
     @classmethod
-    def of(cls, horizon: int, wanted: Unit | None, history_days: int, first_day: int) -> "Periods":
+    def of(cls, horizon: int, wanted: Unit | None, history_days: int, first_day: int) -> Periods:
         """Those after the action cover the horizon from `first_day`, and the last may be short."""
         unit = unit_of(horizon, wanted)
         length = LENGTHS[unit]

@@ -51,7 +51,7 @@ def window_days(block: Block, study: Study, comparison: int, propensity: Array) 
     past = block.x[[study.features.index(name) for name in study.anchors]][:, members]
     past = np.log1p(np.maximum(np.nan_to_num(past), 0))
     propensity = among_all(propensity, control_share(block, study, comparison))
-    expected_acts = -np.log1p(-np.clip(propensity, 1e-6, 0.999))
+    expected_acts = -np.log1p(-propensity.clip(1e-6, 0.999))
     activity, acted = (
         np.compress(members, block.arrays[name], axis=-1)
         for name in study.window_arrays(comparison)[:2]

@@ -1,13 +1,13 @@
 """What each customer bought on each day of the action window, and what was known by then."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from liftmart.arrays import Array
 from liftmart.passes.block import LEAD_DAYS
-from liftmart.passes.caching import cached
 
 LULLS = (1, 7, 14, 21)
 
@@ -38,27 +38,27 @@ class Days:
     is_purchase: bool
     basket: Basket = field(default_factory=Basket)
 
-    def part(self, rows: slice | Array) -> "Days":
+    def part(self, rows: slice | Array) -> Days:
         activity, acted, before = (a[..., rows] for a in (self.activity, self.acted, self.before))
         return replace(self, activity=activity, acted=acted, before=before)
 
-    @cached
+    @cached_property
     def ordered(self) -> Array:
         """With the lead days."""
         return np.asarray(self.activity[0] > 0, np.float32)
 
-    @cached
+    @cached_property
     def acts(self) -> Array:
         return np.asarray(np.arange(len(self.ordered) - LEAD_DAYS)[:, None] == self.acted[0])
 
-    @cached
+    @cached_property
     def waits(self) -> Array:
         """The days on which a customer could have acted, and did not."""
         last = np.where(self.acted[0] < 0, len(self.acts), self.acted[0])
         could = self.ordered[LEAD_DAYS:] > 0 if self.is_purchase else True
         return np.asarray((np.arange(len(self.acts))[:, None] < last) & could)
 
-    @cached
+    @cached_property
     def today(self) -> tuple[Array, Array, Array]:
         """Orders, lines and spend. A purchase's price, and lines that it added, say nothing."""
         ordered, (lines, spend) = self.ordered[LEAD_DAYS:], self.activity[:, LEAD_DAYS:]
@@ -68,13 +68,13 @@ class Days:
         others = np.clip(lines - own, ordered, self.basket.most_lines, dtype=np.float32)
         return ordered, others, np.zeros_like(spend)
 
-    @cached
+    @cached_property
     def earlier(self) -> list[Array]:
         """Orders, lines and spend in the window before the day."""
         daily = (self.ordered[LEAD_DAYS:], *self.activity[:, LEAD_DAYS:])
         return [running(np.vstack([np.zeros_like(days[:1]), days[:-1]])) for days in daily]
 
-    @cached
+    @cached_property
     def lull(self) -> Array:
         """The days since the last order before the day, as far back as the activity goes."""
         since = np.ones_like(self.ordered)

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from liftmart.arrays import Array
 from liftmart.passes.block import Block
-from liftmart.passes.steps import T, add
+from liftmart.passes.steps import add
 
 MAX_THREADS = 8  # each may hold a sample of its own
 THREADED_ROWS = 30_000  # a pass over fewer is mostly Python, in which threads only get in the way
@@ -49,17 +49,17 @@ class LocalBlocks:
     def _threads_for_a_pass(self) -> int:
         return self.cores if sum(len(block.key) for block in self.blocks) > THREADED_ROWS else 1
 
-    def without_features(self) -> "LocalBlocks":
+    def without_features(self) -> LocalBlocks:
         return self
 
-    def kept(self) -> "LocalBlocks":
+    def kept(self) -> LocalBlocks:
         return self
 
     def total(self, question: Callable[[Block], Any]) -> Any:
         with threads(self._threads_for_a_pass) as each:
             return reduce(add, each(question, self.blocks))
 
-    def regroup(
+    def regroup[T](
         self, piece: Callable[[Block, int], Any], work: Callable[[int, list[Any]], T], tasks: int
     ) -> list[T]:
         def do(task: int) -> T:
@@ -68,11 +68,11 @@ class LocalBlocks:
         with threads(self.cores) as each:
             return list(each(do, range(tasks)))
 
-    def each(self, work: Callable[[Block], T]) -> list[T]:
+    def each[T](self, work: Callable[[Block], T]) -> list[T]:
         with threads(self.cores) as each:
             return list(each(work, self.blocks))
 
-    def annotated(self, annotate: Callable[[Block], dict[str, Array]]) -> "LocalBlocks":
+    def annotated(self, annotate: Callable[[Block], dict[str, Array]]) -> LocalBlocks:
         return replace(self, blocks=self.each(lambda block: block.with_arrays(annotate(block))))
 
     def rows(

@@ -25,7 +25,9 @@ def customer_ids(table: LocalTable, layout: Layout) -> pa.Array:
     order = np.argsort(content, kind="stable")
     copy = np.empty(len(order), int)
     copy[order] = 1 + np.arange(len(order)) - np.searchsorted(content[order], content[order])
-    return pa.array(map("{:X}-{}".format, content.tolist(), copy.tolist()), pa.large_string())
+    return pa.array(
+        map("{:X}-{}".format, content.tolist(), copy.tolist(), strict=True), pa.large_string()
+    )
 
 
 class LocalEngine:

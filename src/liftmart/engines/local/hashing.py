@@ -47,7 +47,7 @@ def _of_bytes(rows: Array, seeds: Array) -> Array:
         lanes = [seeds + P1 + P2, seeds + P2, seeds, seeds - P1]
         while length - at >= 32:
             lanes = [_round(lane, word(8)) for lane in lanes]
-        state = np.sum(list(map(_rotated, lanes, (1, 7, 12, 18))), axis=0)
+        state = np.sum(list(map(_rotated, lanes, (1, 7, 12, 18), strict=True)), axis=0)
         for lane in lanes:
             state = (state ^ _round(0, lane)) * P1 + P4
     state += np.uint64(length)

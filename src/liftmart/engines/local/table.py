@@ -129,7 +129,7 @@ class LocalTable(Table):
         with threads(count_threads()) as each:
             return np.concatenate(list(each(of_part, range(0, max(self.count(), 1), CHUNK_ROWS))))
 
-    def without(self, codes: MissingCodes) -> "LocalTable":
+    def without(self, codes: MissingCodes) -> LocalTable:
         rows = self.rows
         for name, values in codes.items():
             numbers = pa.array([v for v in values if not isinstance(v, str)], pa.float64())
@@ -142,7 +142,7 @@ class LocalTable(Table):
             rows = rows.set_column(self.names.index(name), name, kept)
         return LocalTable(rows)
 
-    def having(self, name: str) -> "LocalTable":
+    def having(self, name: str) -> LocalTable:
         columns = pa.table({other: self.column(other) for other in self.types})
         return LocalTable(columns.filter(self.text(name).is_valid()))
 

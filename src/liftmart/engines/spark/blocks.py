@@ -25,7 +25,7 @@ from liftmart.engines.spark.direct import block_files
 from liftmart.engines.spark.frames import Dataset, Output, arrow_schema
 from liftmart.engines.spark.spool import Spool
 from liftmart.passes.block import Block
-from liftmart.passes.steps import T, add
+from liftmart.passes.steps import add
 from liftmart.passes.study import Study
 
 # A study this small is its own bounded sample, and a Spark job would cost more than its pass.
@@ -160,7 +160,7 @@ class SparkBlocks:
             rows = self._joined.toArrow().sort_by("block")
         return LocalBlocks(list(_from_batches(rows.to_batches())))
 
-    def without_features(self) -> "SparkBlocks":
+    def without_features(self) -> SparkBlocks:
         """Through Spark, joining the predictions would shuffle every feature in each pass."""
         return self if self._on_driver or self._sources else replace(self, has_features=False)
 
@@ -186,7 +186,7 @@ class SparkBlocks:
             lambda blocks: chain.from_iterable(map(make, blocks)), from_arrow_schema(schema)
         )
 
-    def annotated(self, annotate: Callable[[Block], dict[str, Array]]) -> "SparkBlocks":
+    def annotated(self, annotate: Callable[[Block], dict[str, Array]]) -> SparkBlocks:
         study = self.study
 
         def row(block: Block) -> Batches:
@@ -198,7 +198,7 @@ class SparkBlocks:
         )
         return replace(self, predictions=predictions, extras=None)
 
-    def kept(self) -> "SparkBlocks":
+    def kept(self) -> SparkBlocks:
         if self.predictions is None or fits_the_driver(self.study):
             return self
         return replace(
@@ -227,7 +227,7 @@ class SparkBlocks:
             sums = dealt.mapInArrow(lambda batches: _summed(_loaded(batches)), VALUES_SCHEMA)
         return reduce(add, _loaded(sums.toArrow().to_batches()))
 
-    def regroup(
+    def regroup[T](
         self, piece: Callable[[Block, int], Any], work: Callable[[int, list[Any]], T], tasks: int
     ) -> list[T]:
         if self._on_driver:

@@ -50,7 +50,7 @@ class Arrays(Mapping[str, Array]):
         self._decoded: dict[str, Array] = {}
 
     @classmethod
-    def of(cls, value: pa.Buffer) -> "Arrays":
+    def of(cls, value: pa.Buffer) -> Arrays:
         return cls(lambda: value)
 
     @cached_property

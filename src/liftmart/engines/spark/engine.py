@@ -31,7 +31,7 @@ class SparkEngine:
     scratch: str | None = None  # a folder that all tasks see; without one, the executors' disks
 
     @classmethod
-    def for_a_program(cls, spark: SparkSession) -> "SparkEngine":
+    def for_a_program(cls, spark: SparkSession) -> SparkEngine:
         """On a session of the user's own. What it stores goes when the program ends."""
         master = spark.conf.get("spark.master", None) or ""
         context = getattr(spark, "_sc", None)  # absent over Spark Connect

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial, reduce
 from operator import and_
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,7 +20,7 @@ from pyspark.sql.types import StructType
 
 from liftmart.findings import Row
 
-Output: TypeAlias = DataFrame | pa.Table
+type Output = DataFrame | pa.Table
 
 
 @cache
@@ -73,7 +73,7 @@ class Dataset:
     conditions: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def of(cls, spark: SparkSession, rows: Output) -> "Dataset":
+    def of(cls, spark: SparkSession, rows: Output) -> Dataset:
         if not isinstance(rows, pa.Table):
             return cls(spark, lambda: rows)
 
@@ -83,7 +83,7 @@ class Dataset:
 
         return cls(spark, partial(as_frame, spark, rows), read)
 
-    def where(self, **equal: str) -> "Dataset":
+    def where(self, **equal: str) -> Dataset:
         return replace(self, conditions=(*self.conditions, *equal.items()))
 
     @cached_property

@@ -20,7 +20,7 @@ class Spool:
     by_file: bool
 
     @classmethod
-    def of(cls, spark: SparkSession) -> "Spool":
+    def of(cls, spark: SparkSession) -> Spool:
         master = spark.conf.get("spark.master", None) or ""
         return cls(bool(re.fullmatch(r"local(\[(\*|\d+)\])?", master)))
 

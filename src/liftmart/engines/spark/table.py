@@ -112,7 +112,7 @@ class SparkTable(Table):
         """As the staging models spell a customer_id."""
         return F.regexp_replace(self.own_text(name), "^([0-9]+)[.]0+$", "$1")
 
-    def without(self, codes: MissingCodes) -> "SparkTable":
+    def without(self, codes: MissingCodes) -> SparkTable:
         frame = self.frame
         for name, values in codes.items():
             numbers = [value for value in values if not isinstance(value, str)]
@@ -135,7 +135,7 @@ class SparkTable(Table):
         queries = [self.frame.select(measures[i : i + size]) for i in range(0, len(measures), size)]
         return [value for query in queries for value in query.collect()[0]]
 
-    def having(self, name: str) -> "SparkTable":
+    def having(self, name: str) -> SparkTable:
         return SparkTable(self.frame.where(self.text(name).isNotNull()))
 
     def count(self) -> int:
@@ -149,7 +149,7 @@ class SparkTable(Table):
     def ranges(self, names: list[str]) -> tuple[int, list[Range]]:
         measures = [measure(self.finite(n)) for n in names for measure in (F.min, F.max, F.count)]
         *found, n_rows = self.aggregate([*measures, F.count("*")])
-        return n_rows, list(map(Range, found[::3], found[1::3], found[2::3]))
+        return n_rows, list(map(Range, found[::3], found[1::3], found[2::3], strict=True))
 
     def tally(self, treatments: list[str], outcomes: list[str]) -> Tally:
         flags = self._clean_flags([name for name in treatments if self.is_whole(name)])
