@@ -10,7 +10,7 @@
 {%- endmacro %}
 
 
-{#- Whether a line has one of an event's own marks. Most logs have none, and skip the work. -#}
-{% macro is_own(line, own) -%}
-    (size({{ own }}.marks) > 0 and arrays_overlap({{ liftmart.marks(line) }}, {{ own }}.marks) <=> true)
+{#- Whether a line has one of these marks. Most logs have none, and skip the work. -#}
+{% macro has_mark(line, marks) -%}
+    (size({{ marks }}) > 0 and arrays_overlap({{ liftmart.marks(line) }}, {{ marks }}) <=> true)
 {%- endmacro %}

@@ -15,7 +15,7 @@ findings = _gives("select a from found")
 typed = list_map = failed_cast = text_map = hours_awaited = minutes_behind = contract_columns = (
     _gives("a")
 )
-marks = is_own = check_status = is_headline = customer_id = _gives("a")
+marks = has_mark = check_status = is_headline = customer_id = _gives("a")
 readable = _gives({"from": "t", "columns": {}})
 raw_relation = attribute_names = population_selects = measure_selects = _gives("")
 input_rows = _gives("('a', 'b', 'c')")

@@ -40,7 +40,7 @@ models:
     description: How to tell the lines that come with an event, such as a joining fee.
     config:
       meta:
-        stores: marks array<bigint>
+        stores: marks array<bigint>, one_offs array<bigint>
   - name: liftmart_activity
     description: Each customer's shopping on each day of the action windows, without fees. Deleted once the run is published.
     config:

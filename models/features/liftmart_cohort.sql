@@ -48,7 +48,7 @@ placed as (
                 'day', datediff(f.occurred_on, windows.as_of),
                 'origin', datediff(f.origin, windows.as_of),
                 'is_refund', f.is_refund,
-                'is_own', f.is_own and windows.as_of <= f.origin and f.origin < windows.outcome_start,
+                'is_own', f.is_own,
                 'value', f.value
             )
         ) as flows,

@@ -24,7 +24,7 @@ measures as (select inline(measures) from run),
 logged as (
     select /*+ broadcast(span, own, shared) */
         logged.*,
-        {{ liftmart.is_own('logged', 'own') }} as is_own
+        {{ liftmart.has_mark('logged', 'own.one_offs') }} as is_own
     from {{ ref('liftmart_stg_transactions') }} as logged
     inner join span
         on span.first_day <= logged.occurred_on and logged.occurred_on < span.outcome_end

@@ -1,4 +1,5 @@
 -- One row: the marks of lines that come with an event, such as a joining fee, and are not shopping.
+-- A one-off is not repeated in the weeks after, as a product for members would be.
 with span as ({{ liftmart.whole_span() }}),
 
 takings as ({{ liftmart.this_run('liftmart_takings') }} and is_event),
@@ -11,12 +12,14 @@ buyers as (
 ),
 
 lines as (
-    select /*+ broadcast(span) */ logged.*
+    select /*+ broadcast(span) */
+        logged.*,
+        logged.occurred_on < span.action_end as is_in_window
     from {{ ref('liftmart_stg_transactions') }} as logged
     inner join span
         on
             date_sub(span.as_of, {{ liftmart.project().lead_days }}) <= logged.occurred_on
-            and logged.occurred_on < span.action_end
+            and logged.occurred_on < date_add(span.action_end, 24)
     where logged.is_usable and logged.amount > 0
 ),
 
@@ -46,21 +49,23 @@ on_acting as (
     select /*+ broadcast(some_takers) */
         some_takers.action,
         some_takers.n_drawn,
+        datediff(lines.occurred_on, some_takers.occurred_on) <= 3 as is_near,
         explode({{ liftmart.marks('lines') }}) as mark
     from lines
     inner join some_takers on lines.customer_id = some_takers.customer_id
-    where abs(datediff(lines.occurred_on, some_takers.occurred_on)) <= 3
+    where datediff(lines.occurred_on, some_takers.occurred_on) between -3 and 24
 ),
 
 common_marks as (
     select
         action,
         mark,
-        count(*) as n_on_acting
+        count_if(is_near) as n_on_acting,
+        count_if(not is_near) < count_if(is_near) as is_one_off
     from on_acting
     where mark is not null
     group by action, mark, n_drawn
-    having count(*) >= greatest(5, 0.02 * n_drawn)
+    having count_if(is_near) >= greatest(5, 0.02 * n_drawn)
 ),
 
 some_buyers as (
@@ -79,6 +84,7 @@ their_marks as (
         explode({{ liftmart.marks('lines') }}) as mark
     from lines
     inner join some_buyers on lines.customer_id = some_buyers.customer_id
+    where lines.is_in_window
 ),
 
 among_others as (
@@ -96,6 +102,7 @@ among_others as (
 compared as (
     select
         mark,
+        common_marks.is_one_off,
         coalesce(among_others.n_among_others, 0) as n_found,
         common_marks.n_on_acting * max(
             if(mark = 0, among_others.n_among_others / common_marks.n_on_acting, null)
@@ -105,6 +112,8 @@ compared as (
 )
 
 -- Takers have these as they act, and those who never act hardly ever do.
-select collect_set(mark) as marks
+select
+    sort_array(collect_set(mark)) as marks,
+    sort_array(collect_set(if(is_one_off, mark, null))) as one_offs
 from compared
 where n_expected >= 10 and n_found <= 0.05 * n_expected

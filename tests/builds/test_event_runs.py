@@ -113,7 +113,7 @@ def test_ordinary_dirt_publishes_with_warnings_that_count_it(project):
 
 
 def test_a_long_logs_repeats_are_estimated_unless_they_can_block(project):
-    (compiled,) = project.folder.glob("target/compiled/**/liftmart_days.sql")
+    (compiled,) = project.folder.glob("target/compiled/*/models/features/liftmart_days.sql")
     ((run,),) = project.rows("select run_id from runs where analysis_name = 'every_key'")
     # Every event twice, in a log that counts as long.
     days = compiled.read_text().replace("'this_run'", f"'{run}'").replace("1e6", "5e3")
@@ -178,6 +178,8 @@ def test_every_mart_has_rows_and_no_column_is_always_null(project):
         "trimmed_customers",
         "run_changes",
         *of_experiments,
+        "negative_controls",
+        "negative_control_summary",
     }:
         frame = project.catalog.read(mart)
         counts = frame.select([F.count(name) for name in frame.columns]).collect()[0]
@@ -192,6 +194,14 @@ def test_every_mart_has_rows_and_no_column_is_always_null(project):
         "feature_balance.outcome",
         "segment_effects.status_reason",
         "cautions.feature",
+        "cohort_effects.status_reason",
+        "effect_curve.status_reason",
+        "cohort_effects.drift_p_value",
+        *(
+            f"{mart}.calibrated_{name}"
+            for mart in ("att", "att_history")
+            for name in ("estimate", "ci_low", "ci_high")
+        ),
         "cautions.could_move_by",
         "attribute_drift.psi",
         "attribute_metrics.status_reason",
@@ -287,7 +297,7 @@ def test_dbt_unit_tests_pin_the_window_edges(project):
     )
     build = project.dbt("test", "--select", "test_type:unit")
     Path(copy).unlink()
-    assert build.success and len(build.statuses) == 9
+    assert build.success and len(build.statuses) == 7
 
 
 def test_nothing_after_as_of_changes_a_feature_and_the_seeds_steer_what_blocks(project, changing):

@@ -1,67 +1,33 @@
 # as_of is 1 July. The action window is 1 to 10 July, and the outcome window 11 to 15 July.
 unit_tests:
-  - name: windows_follow_the_spec_and_a_half_day_is_not_complete
-    model: liftmart_windows
+  - name: known_means_seen_before_as_of
+    model: liftmart_population
     given:
       - &plan
         input: ref('liftmart_plan')
         format: sql
         rows: |
           select
-            'this_run' as run_id, date '2017-07-01' as as_of, 20 as lookback_days,
-            10 as action_window_days, array(5) as horizon_days, 15 as placebo_shift_days,
-            cast(null as date) as data_complete_through, cast(null as string) as population,
+            'this_run' as run_id, string(null) as population, 0 as n_made_up,
             array(named_struct(
-              'position', 0, 'purchase_column', cast(null as string), 'value', 'joined',
-              'occurrence', 'first'
-            )) as actions
-      - input: ref('liftmart_days')
-        format: csv
-        rows: |
-          run_id,source_name,occurred_on,last_at,n_rows,n_left_out
-          this_run,transactions,2017-01-01,2017-01-01 21:00:00,5,1
-          this_run,transactions,2017-12-30,2017-12-30 21:00:00,5,1
-          this_run,transactions,2017-12-31,2017-12-31 11:00:00,5,1
-          this_run,transactions,2018-01-31,2018-01-31 21:00:00,5,5
-    expect:
-      format: csv
-      rows: |
-        period,as_of,lookback_start,outcome_start,outcome_end,data_complete_through
-        main,2017-07-01,2017-06-11,2017-07-11,2017-07-16,2017-12-30
-        placebo,2017-06-16,2017-05-27,2017-06-26,2017-07-01,2017-12-30
-
-  - name: stray_dates_do_not_lengthen_the_log
-    model: liftmart_windows
-    given:
-      - *plan
-      - input: ref('liftmart_days')
-        format: csv
-        rows: |
-          run_id,source_name,occurred_on,last_at,n_rows,n_left_out
-          this_run,transactions,1970-01-01,1970-01-01 00:00:00,500,0
-          this_run,transactions,2017-01-09,2017-01-09 21:00:00,1,0
-          this_run,transactions,2017-06-01,2017-06-01 21:00:00,900,0
-          this_run,transactions,2017-07-12,2017-07-12 21:00:00,900,0
-          this_run,transactions,2017-07-13,2017-07-13 21:00:00,900,0
-          this_run,transactions,2017-07-21,2017-07-21 21:00:00,2,0
-          this_run,transactions,2099-12-31,2099-12-31 21:00:00,500,0
-    expect:
-      format: csv
-      rows: |
-        period,data_start,data_complete_through
-        main,2017-06-01,2017-07-13
-        placebo,2017-06-01,2017-07-13
-
-  - name: known_means_before_as_of_and_active_means_a_purchase_in_the_window
-    model: liftmart_population
-    given:
-      - *plan
+              'position', 0, 'purchase_column', string(null), 'value', 'joined', 'name', 'joined',
+              'prefix', '', 'occurrence', 'first', 'counts_from_action', false
+            )) as actions,
+            transform(array('spend', 'orders', 'profit'), name -> named_struct(
+              'measure', name, 'source', 'transactions', 'purchase_column', string(null),
+              'value', string(null)
+            )) as measures
       - &windows
         input: ref('liftmart_windows')
-        format: csv
+        format: sql
         rows: |
-          run_id,period,as_of,lookback_days,lookback_start,outcome_start,outcome_end
-          this_run,main,2017-07-01,20,2017-06-11,2017-07-11,2017-07-16
+          select
+            'this_run' as run_id, 'main' as period, 0 as window_number, 'regular' as schedule,
+            array('') as actions, date '2017-07-01' as as_of, 20 as lookback_days,
+            date '2017-06-11' as lookback_start, date '2017-06-11' as curve_start,
+            date '2017-07-11' as action_end, date '2017-07-11' as outcome_start,
+            date '2017-07-16' as outcome_end, array(5) as horizon_days, int(null) as days_seen,
+            date '2017-01-01' as data_start, date '2017-12-31' as data_complete_through
       - input: ref('liftmart_stg_transactions')
         format: csv
         rows: |
@@ -80,10 +46,10 @@ unit_tests:
     expect:
       format: csv
       rows: |
-        customer_id,window_orders,window_lines,left_out
-        regular,2,3,
-        returner,0,0,
-        newcomer,1,1,new
+        customer_id,first_seen,n_orders,n_lines,left_out
+        regular,2017-06-30,3,4,
+        returner,2017-06-30,1,1,
+        newcomer,2017-07-01,1,1,new
 
   - name: an_id_that_guests_share_is_left_out_but_a_keen_buyer_is_not
     model: liftmart_population
@@ -107,35 +73,36 @@ unit_tests:
       format: sql
       rows: |
         select
-          'main' as period, who as customer_id, n as n_orders, n as n_lines, 0 as window_orders,
-          0 as window_lines, left_out
+          'main' as period, who as customer_id, date '2017-06-01' as first_seen, n as n_orders,
+          n as n_lines, left_out,
+          cast(array() as array<struct<bought_on: date, n_lines: bigint>>) as orders
         from (
           select string(id) as who, 4 as n, string(null) as left_out from range(1, 61)
           union all values ('keen', 60, null), ('till 7', 90, 'shared'), ('Guest', 25, 'shared')
         )
 
-  - name: a_fee_is_not_shopping_but_what_is_bought_with_it_is
-    model: liftmart_activity
+  - name: a_fee_is_an_own_line_but_what_is_bought_with_it_is_not
+    model: liftmart_own_lines
     given:
       - *windows
       - input: ref('liftmart_actions')
         format: csv
         rows: |
-          run_id,action,n_takers
-          this_run,joined,10
+          run_id,taken_as,n_takers,n_new_takers_left_out,is_purchase,counts_from_action
+          this_run,joined,10,0,false,false
       - input: ref('liftmart_takings')
         format: sql
         rows: |
           select
             'this_run' as run_id, 'joined' as action, string(id) as customer_id, true as is_event,
-            true as in_window, 2 as acted_on, string(null) as left_out
+            0 as window_number, date '2017-07-03' as occurred_on
           from range(10)
       - input: ref('liftmart_population')
         format: sql
         rows: |
           select
-            'this_run' as run_id, 'main' as period, string(id) as customer_id, 1 as window_orders,
-            string(null) as left_out
+            'this_run' as run_id, 'main' as period, string(id) as customer_id, array(1) as orders,
+            1 as n_lines, string(null) as left_out
           from range(40)
       - input: ref('liftmart_stg_transactions')
         format: sql
@@ -147,11 +114,7 @@ unit_tests:
           from range(50)
     expect:
       format: sql
-      rows: |
-        select
-          string(id) as customer_id,
-          array(named_struct('days_in', 2, 'n_lines', 1l, 'spend', 5d)) as sales
-        from range(40)
+      rows: select sort_array(array(xxhash64(3, 20d), xxhash64(4, 20d, 'Food'))) as marks, marks as one_offs
 
   - name: the_action_window_includes_as_of_and_excludes_its_end
     model: liftmart_takings
@@ -159,56 +122,34 @@ unit_tests:
       - *plan
       - *windows
       - input: ref('liftmart_population')
-        format: csv
+        format: sql
         rows: |
-          run_id,period,customer_id,window_orders
-          this_run,main,before,0
-          this_run,main,first_day,0
-          this_run,main,last_day,0
-          this_run,main,after,0
+          select
+            'this_run' as run_id, 'main' as period, string(null) as left_out,
+            date '2017-01-01' as first_seen,
+            array(named_struct('bought_on', date '2017-07-10', 'n_lines', 1l)) as orders,
+            explode(array('before', 'first_day', 'last_day', 'after')) as customer_id
       - {input: ref('liftmart_stg_transactions'), rows: []}
       - input: ref('liftmart_stg_events')
         format: csv
         rows: |
           customer_id,occurred_on,event_name,is_usable
           before,2017-06-30,joined,true
+          before,2017-07-02,joined,true
           first_day,2017-07-01,joined,true
           last_day,2017-07-10,joined,true
           after,2017-07-11,joined,true
     expect:
       format: csv
       rows: |
-        customer_id,is_eligible,in_window,after_window,acted_on
-        before,false,false,false,
-        first_day,true,true,false,0
-        last_day,true,true,false,9
-        after,true,false,true,
+        customer_id,occurred_on,window_number,at_the_till
+        before,2017-06-30,,false
+        first_day,2017-07-01,0,false
+        last_day,2017-07-10,0,true
+        after,2017-07-11,,false
 
-  - name: the_outcome_starts_when_the_action_window_ends
-    model: liftmart_outcomes
-    given:
-      - *plan
-      - *windows
-      - input: ref('liftmart_stg_transactions')
-        format: csv
-        rows: |
-          customer_id,occurred_on,amount,profit,order_key,is_usable
-          a,2017-07-10,1,1,a,true
-          a,2017-07-11,20,2,b,true
-          a,2017-07-12,-5,-1,c,true
-          a,2017-07-15,300,3,d,true
-          a,2017-07-16,4000,4,e,true
-      - {input: ref('liftmart_population'), rows: []}
-    expect:
-      format: sql
-      rows: |
-        select
-          'main' as period, 'a' as customer_id,
-          map('spend_5d', 315d, 'orders_5d', 2d, 'profit_5d', 4d) as outcomes,
-          cast(map() as map<string, double>) as carried
-
-  - name: a_refund_counts_only_if_its_purchase_does_and_an_instalment_is_noted
-    model: liftmart_outcomes
+  - name: a_refund_goes_with_its_purchase_and_an_instalment_with_its_order
+    model: liftmart_flows
     given:
       - *plan
       - *windows
@@ -227,19 +168,58 @@ unit_tests:
           a,2017-07-14,-4,food,h,h,true
           a,2017-07-15,-0.5,goodwill,i,i,true
           a,2017-07-15,900,instalment,a,a,true
+          a,2017-07-16,4000,late,j,j,true
+      - {input: ref('liftmart_days'), rows: [{run_id: this_run, n_negative: 6}]}
+      - {input: ref('liftmart_own_lines'), format: sql, rows: "select 'this_run' as run_id, array(1l) as one_offs"}
       - {input: ref('liftmart_population'), rows: []}
+      - {input: ref('liftmart_actions'), rows: []}
+      - {input: ref('liftmart_stg_events'), rows: []}
+      - {input: ref('liftmart_stg_measures'), rows: []}
     expect:
       format: sql
       rows: |
-        select
-          'main' as period, 'a' as customer_id,
-          map('spend_5d', 921.5d, 'orders_5d', 2d, 'profit_5d', 0d) as outcomes,
-          map('spend_5d', 900d, 'profit_5d', 0d) as carried
+        select 'a' as customer_id, sort_array(collect_list(named_struct(
+          'measure', measure, 'occurred_on', make_date(2017, 7, day),
+          'origin', make_date(2017, 7, origin), 'is_refund', value < 0, 'is_own', false,
+          'value', double(value)
+        ))) as flows
+        from values
+          ('orders', 2, 2, 1), ('orders', 3, 3, 1), ('orders', 4, 4, 1), ('orders', 11, 11, 1),
+          ('spend', 2, 2, 6000), ('spend', 3, 3, 70), ('spend', 4, 4, 20), ('spend', 11, 11, 30),
+          ('spend', 12, 2, -3000), ('spend', 12, 3, -70), ('spend', 13, 4, -20),
+          ('spend', 14, 11, -8), ('spend', 15, 15, -0.5), ('spend', 15, 2, 900)
+          as (measure, day, origin, value)
+
+  - name: the_outcome_starts_when_the_action_window_ends_and_has_none_of_its_refunds
+    model: liftmart_outcomes
+    given:
+      - *windows
+      - input: ref('liftmart_cohort')
+        format: sql
+        rows: |
+          select
+            'this_run' as run_id, 'main' as period, 0 as window_number, customer_id,
+            collect_list((measure, day, origin, value < 0 as is_refund, double(value) as value)) as flows
+          from values
+            ('a', 'spend', 9, 9, 1), ('a', 'spend', 10, 10, 20), ('a', 'spend', 11, 10, -5),
+            ('a', 'spend', 11, 9, -1), ('a', 'spend', 14, 1, 900), ('a', 'spend', 15, 15, 4000),
+            ('early', 'orders', 12, 12, 1), ('late', 'orders', 13, 13, 1)
+            as (customer_id, measure, day, origin, value)
+          group by customer_id
+    expect:
+      format: sql
+      rows: |
+        select 'main' as period, 0 as window_number, * from values
+          ('a', map('spend_5d', 915d), map('spend_5d', 900d)),
+          ('early', map('orders_5d', 1d), map()),
+          ('late', map('orders_5d', 1d, 'retained_5d', 1d), map())
+          as (customer_id, outcomes, carried)
 
   - name: history_ends_the_day_before_as_of
     model: liftmart_purchase_history
     given:
       - *windows
+      - {input: ref('liftmart_cohort'), rows: [{run_id: this_run, period: main, window_number: 0, customer_id: a}]}
       - input: ref('liftmart_stg_transactions')
         format: csv
         rows: |
@@ -253,7 +233,7 @@ unit_tests:
     expect:
       format: sql
       rows: |
-        select 'main' as period, 'a' as customer_id, array(
+        select 'main' as period, 0 as window_number, 'a' as customer_id, array(
           ('spend_7d', 8d), ('returns_7d', 2d), ('lines_7d', 1d), ('orders_7d', 1d),
           ('spend_lookback', 1108d), ('returns_lookback', 2d), ('lines_lookback', 3d),
           ('orders_lookback', 3d), ('spend_trend', -892d), ('spend_per_order', 369.333333d),

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from liftmart.arrays import Array
 
-ENTRY = np.dtype([("measure", "<i2"), ("day", "<i2"), ("value", "<f4")])
+ENTRY = np.dtype([("measure", "<i2"), ("day", "<i2"), ("value", "<f4"), ("is_own", "?")])
 LAST_DAY = 2**15 - 1
 
 
@@ -16,11 +16,13 @@ class Flows(NamedTuple):
     measure: Array
     day: Array  # from the window's as_of
     value: Array
+    is_own: Array  # such as a joining fee
 
     def packed(self, n_rows: int) -> Array:
         """(rows,) bytes."""
         entries = np.empty(len(self.row), ENTRY)
         entries["measure"], entries["value"] = self.measure, self.value
+        entries["is_own"] = self.is_own
         entries["day"] = np.minimum(self.day, LAST_DAY)
         ends = ENTRY.itemsize * np.searchsorted(self.row, np.arange(n_rows + 1)).astype(np.int64)
         buffers = [None, pa.py_buffer(ends), pa.py_buffer(entries.view(np.uint8))]

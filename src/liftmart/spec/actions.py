@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PlainSerializer, model_validator
 
 from liftmart.spec.analyses import one_or_more
 from liftmart.spec.model_keys import Keys, Name
@@ -23,6 +23,7 @@ Values = Annotated[
     one_or_more(str),
     Field(min_length=1, max_length=MAX_VALUES),
     AfterValidator(_star_alone),
+    PlainSerializer(lambda values: values if len(values) > 1 else values[0]),
 ]
 
 

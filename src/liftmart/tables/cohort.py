@@ -42,14 +42,17 @@ class Cohort:
 
     def _by_action(self) -> tuple[Array, Array, Array]:
         """(actions, rows): the arm, the day of acting, and the action's lines on that day."""
-        shape = 1 + max(action for action, _ in self.layout.arms), self.n_rows
+        size = 1 + max(action for action, _ in self.layout.arms)
+        shape = size + 1, self.n_rows  # the last takes the made-up actions, which a placebo lacks
         arm = np.empty(shape, np.int8)
         arm[:] = np.where(numbers(self.columns["is_control"]), CONTROL, ABSENT)
         day, own_lines = np.full(shape, -1, np.int16), np.zeros(shape, np.int16)
         (row, action), (_, when) = self._items("others"), self._items("others_on")
+        action = np.minimum(action, size)
         arm[action[when < 0], row[when < 0]] = ABSENT
         day[action, row] = np.clip(when, -1, LAST_DAY)
         row, action = self._items("taken")
+        action = np.minimum(action, size)
         arm[action, row] = TAKER
         for array, name in ((day, "acted_on"), (own_lines, "own_lines")):
             array[action, row] = np.minimum(self._items(name)[1], LAST_DAY)
@@ -99,8 +102,8 @@ class Cohort:
             numbers(pc.struct_field(entries, name))
             for name in ("day", "origin", "is_refund", "is_own", "value")
         )
-        day, kept = np.where(is_refund & (origin >= 0), origin, day), (measure >= 0) & ~is_own
-        return Flows(row[kept], measure[kept], day[kept], value[kept])
+        day, kept = np.where(is_refund & (origin >= 0), origin, day), measure >= 0
+        return Flows(row[kept], measure[kept], day[kept], value[kept], is_own[kept])
 
 
 def without_windows(layout: Layout, n_rows: int) -> dict[str, Array]:

@@ -56,7 +56,7 @@ class _Draw:
             expansion.usable(self.study.n_visible(comparison), False)
         ]
         z = z[:, rows].astype(float)
-        model = LogisticRegression(C=1 / max(penalty * len(took), 1e-6))
+        model = LogisticRegression(alpha=max(penalty * len(took), 1e-6))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             index = model.fit(z.T, took, weight).decision_function(z.T)
         edges = np.quantile(index[took], np.linspace(0, 1, self.bins + 1))

@@ -25,6 +25,7 @@ from liftmart.passes.study import WINDOW, Study, Timing
 
 MAX_COVARIATES = 8
 CONTROLS_PER_COVARIATE = 20
+OWN_DAYS = 3
 BAND_DRAWS = 10_000
 
 
@@ -57,8 +58,8 @@ def _days_of_acting(timing: Timing, n_windows: int) -> Steps[Callable[[Rows], Ar
     return days
 
 
-def _by_period(rows: Rows, periods: Periods, day: Array) -> Array:
-    """(periods, rows) the outcome in each."""
+def _by_period(rows: Rows, periods: Periods, day: Array, own_days: int) -> Array:
+    """(periods, rows) the outcome in each, without an event's own lines so near to its day."""
     size, width = len(day), len(periods.first_days) + 1
     member = np.full(len(rows.block.key), -1)
     member[rows.positions] = np.arange(size)
@@ -66,8 +67,11 @@ def _by_period(rows: Rows, periods: Periods, day: Array) -> Array:
     for sign, measure in zip((1, -1), rows.study.outcomes[rows.outcome].measures, strict=False):
         if flows := rows.block.flows.get(measure):
             kept = np.flatnonzero((row := member[flows.row]) >= 0)
-            cell = size * periods.place(flows.day[kept] - day[row[kept]]) + row[kept]
-            totals += sign * np.bincount(cell, flows.value[kept], len(totals))
+            since = flows.day[kept] - day[row[kept]]
+            values = flows.value[kept] * ~(flows.is_own[kept] & (np.abs(since) <= own_days))
+            totals += sign * np.bincount(
+                size * periods.place(since) + row[kept], values, len(totals)
+            )
     return totals.reshape(width, size)[:-1]
 
 
@@ -129,7 +133,9 @@ def effect_curve(study: Study, comparison: int, outcome: int, att: Estimate) -> 
     def moments(everyone: Rows) -> tuple[Array, Array, Array]:
         rows = everyone.kept
         known = rows.balanced if rows.adjustment.tilt else rows.predicted("control_outcome")[None]
-        outcomes = _by_period(rows, periods, days_of(rows))
+        outcomes = _by_period(
+            rows, periods, days_of(rows), -1 if timing.counts_from_action else OWN_DAYS
+        )
         values = np.vstack([np.ones_like(rows.took), known[:room], outcomes])
         takers, controls = values[:, rows.took > 0], values * rows.odds_weight
         meat = rows.meat(np.vstack([values * rows.took, controls]))

@@ -49,9 +49,9 @@ def window_days(block: Block, study: Study, comparison: int, propensity: Array) 
     """The action windows of the comparison's members."""
     members = block.arm[comparison] != ABSENT
     past = block.x[[study.features.index(name) for name in study.anchors]][:, members]
-    past = np.log1p(np.maximum(np.nan_to_num(past), 0))
-    propensity = among_all(propensity, control_share(block, study, comparison))
-    expected_acts = -np.log1p(-propensity.clip(1e-6, 0.999))
+    past = np.log1p(np.fmax(past, 0))
+    chance = among_all(propensity, control_share(block, study, comparison))
+    expected_acts = -np.log1p(-chance.clip(1e-6, 0.999))
     activity, acted = (
         np.compress(members, block.arrays[name], axis=-1)
         for name in study.window_arrays(comparison)[:2]

@@ -5,13 +5,12 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from liftmart.events.outcomes import Logs, carried_over
+from liftmart.events.log_faults import Logs, pooled
 
 START = date(2024, 1, 1)
 DAY = np.arange(300)
 AS_OF, OUTCOME, END = 180, 210, 300
 WEEK = np.array([1, 1, 1, 1.2, 1.5, 2, 0])[DAY % 7]
-JOINED = {"n_takers": 300, "n_earlier_takers_left_out": 0, "is_purchase": False}
 
 
 def on(day):
@@ -41,6 +40,7 @@ def logs(level=1.0, events=1.0, closures=(), given=False, unit=1.0, **shares):
         "data_start": 0,
         "lookback_start": 0,
         "as_of": AS_OF,
+        "action_end": OUTCOME,
         "outcome_start": OUTCOME,
         "outcome_end": END,
         "data_complete_through": END - 1,
@@ -53,7 +53,7 @@ def reach(faults, estimate=100.0, level=0.0):
 
 
 def of_spend(found, **result):
-    return reach(found.outcome("spend_90d", 90, 1000).faults, **result)
+    return reach(found.faults_of_outcome("spend", 90), **result)
 
 
 def between(first, last):
@@ -86,27 +86,25 @@ def test_a_gap_counts_by_its_share_of_the_window_unless_it_was_a_closure(kept, d
 
 @pytest.mark.parametrize("level", [np.where(DAY < 286, 1, 0.5), np.clip((300 - DAY) / 14, 0, 1)])
 def test_a_thin_tail_refuses_until_the_spec_says_that_it_is_complete(level):
-    (fault,) = logs(level).outcome("spend_90d", 90, 1000).faults
+    (fault,) = logs(level).faults_of_outcome("spend", 90)
     assert fault.doubt.refuses and "data_complete_through" in fault.doubt.remedy
     assert fault.share_of_effect == pytest.approx(7 / 83, rel=0.25)
-    assert (
-        not of_spend(logs(level, given=True)) and not logs(level).outcome("spend_60d", 60, 9).faults
-    )
+    assert not of_spend(logs(level, given=True)) and not logs(level).faults_of_outcome("spend", 60)
 
 
 def test_a_stopped_feed_of_events_dilutes_by_the_takers_that_it_missed():
     stopped = logs(events=DAY < AS_OF + 20)
-    assert reach(stopped.faults_of_action(JOINED, 1300)) == {
+    assert reach(stopped.faults_of_action(False, 0.3)) == {
         "events_gap": pytest.approx(100 * 150 / 850)
     }
-    assert not stopped.faults_of_action(JOINED | {"is_purchase": True}, 1300)
-    assert not logs(events=DAY == AS_OF).faults_of_action(JOINED, 1300)
-    assert "events_gap" in reach(logs(events=~between(185, 195)).faults_of_action(JOINED, 1300))
+    assert not stopped.faults_of_action(True, 0.3)
+    assert not logs(events=DAY == AS_OF).faults_of_action(False, 0.3)
+    assert "events_gap" in reach(logs(events=~between(185, 195)).faults_of_action(False, 0.3))
 
 
 def test_repeats_count_for_spend_and_not_for_orders():
     assert of_spend(logs(n_repeated=0.2)) == {"repeated_lines": pytest.approx(20, rel=0.02)}
-    assert not logs(n_repeated=0.2).outcome("orders_90d", 90, 1000).faults
+    assert not logs(n_repeated=0.2).faults_of_outcome("orders", 90)
 
 
 def test_guests_can_fake_an_effect_only_if_their_share_changes():
@@ -121,12 +119,12 @@ def test_guests_can_fake_an_effect_only_if_their_share_changes():
 def test_blank_lines_bring_a_doubt_and_then_a_refusal():
     assert of_spend(logs(blank=0.05), level=100) == {"blank_values": pytest.approx(5, rel=0.05)}
     assert not of_spend(logs(n_without_profit=0.4))
-    refusal = logs(n_without_profit=0.4).outcome("profit_90d", 90, 1000).unavailable
+    refusal = logs(n_without_profit=0.4).unavailable("profit", 90, on(OUTCOME))
     assert refusal.message.startswith("40% of the customers' lines")
 
 
 def test_a_new_currency_counts_inside_the_outcome_window_and_a_sale_does_not():
-    (fault,) = logs(unit=np.where(DAY < 250, 1, 0.5)).outcome("spend_90d", 90, 9).faults
+    (fault,) = logs(unit=np.where(DAY < 250, 1, 0.5)).faults_of_outcome("spend", 90)
     assert str(on(250)) in fault.doubt.message and fault.share_of_effect == pytest.approx(
         1, abs=0.1
     )
@@ -143,6 +141,15 @@ def test_a_long_or_ended_outage_is_a_gap(first, last, share):
     assert last == 299 or "late_tail" not in of_spend(logs(np.where(between(first, last), 0.4, 1)))
 
 
-def test_instalments_count_by_how_much_more_of_them_takers_pay():
-    totals = {0: {"spend_90d": 3000.0}, -1: {"spend_90d": 4400.0}}
-    assert reach(carried_over(JOINED | {"action_number": 0}, 1000, totals)) == {"carried_over": 8}
+def test_a_fault_in_one_window_counts_by_its_share_of_the_takers():
+    gap = logs(np.where(between(230, 243), 0, 1)).faults_of_outcome("spend", 90)
+    assert reach(pooled([(0.25, gap), (0.75, [])])) == {
+        "sales_gap": pytest.approx(reach(gap)["sales_gap"] / 4)
+    }
+
+
+def test_a_stopped_feed_of_events_understates_a_count_of_them():
+    stopped = logs(events=DAY < OUTCOME + 60)
+    assert reach(stopped.faults_of_outcome("events:called", 90)) == {
+        "events_gap": pytest.approx(50)
+    }

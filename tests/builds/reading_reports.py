@@ -1,0 +1,10 @@
+"""A report's pages, without a browser."""
+
+import base64
+import gzip
+import re
+
+
+def action_pages(html):
+    packed = re.findall(r'id="packed-\d+"[^>]*>([^<]*)<', html)
+    return [gzip.decompress(base64.b64decode(page)).decode() for page in packed]
