@@ -5,7 +5,7 @@ select
     analysis_name,
     as_of,
     action,
-    split_part(outcome, '_', 1) as measure,
+    regexp_replace(outcome, '_[0-9]+d$', '') as measure,
     int(regexp_extract(outcome, '([0-9]+)d$')) as horizon_days,
     estimate,
     ci_low,

@@ -2,7 +2,7 @@
 
 python -m benchmarks.balance demo.parquet
 
-The file is from `liftmart export`, of a run on the demo's data that docs/benchmarks.md describes.
+The file is from `liftmart export`, of the spec that docs/benchmarks.md describes.
 """
 
 import argparse

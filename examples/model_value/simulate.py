@@ -22,7 +22,7 @@ def tables(n: int = 3000) -> dict[str, pd.DataFrame]:
     def day(number: int) -> pd.DataFrame:
         score = expit(keenness + rng.normal(0, 0.3, n))
         version = arm if number >= 0 else "v1"
-        when = START + pd.Timedelta(days=number)
+        when = START + pd.DateOffset(days=number)
         return pd.DataFrame(
             {"customer_id": ids, "model_version": version, "day": when, "score": score}
         )

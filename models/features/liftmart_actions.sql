@@ -112,7 +112,7 @@ select
         as share_buying_that_day,
     first_on,
     last_on,
-    -- Runs from before 0.6.0 have it here, and later ones among their findings.
+    -- Runs from before 0.5.0 have it here, and later ones among their findings.
     double(null) as share_of_controls_taking_later
 from settled
 where name is not null or n_takers >= min_customers

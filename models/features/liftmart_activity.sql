@@ -16,7 +16,10 @@ days as (
             date_sub(span.as_of, {{ liftmart.project().lead_days }}) <= logged.occurred_on
             and logged.occurred_on < span.action_end
     cross join own
-    where logged.is_usable and logged.amount > 0 and not {{ liftmart.has_mark('logged', 'own.marks') }}
+    where
+        logged.is_usable
+        and logged.amount > 0
+        and not {{ liftmart.has_mark('logged', 'own.marks') }}
     group by logged.customer_id, logged.occurred_on
 )
 

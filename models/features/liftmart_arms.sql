@@ -5,8 +5,8 @@ with run as ({{ liftmart.this_run('liftmart_plan') }}),
 windows as ({{ liftmart.this_run('liftmart_windows') }} and period = 'main'),
 
 population as (
-    {{ liftmart.this_run('liftmart_population') }}
-    and period = 'main' and left_out is distinct from 'shared'
+    select * from ({{ liftmart.this_run('liftmart_population') }})
+    where period = 'main' and left_out is distinct from 'shared'
 ),
 
 takings as ({{ liftmart.this_run('liftmart_takings') }}),

@@ -11,7 +11,9 @@ history as ({{ liftmart.this_run('liftmart_purchase_history') }}),
 
 takings as ({{ liftmart.this_run('liftmart_takings') }}),
 
-actions as ({{ liftmart.this_run('liftmart_actions') }} and occurrence = 'any' and not of_newcomers),
+actions as (
+    {{ liftmart.this_run('liftmart_actions') }} and occurrence = 'any' and not of_newcomers
+),
 
 windows as ({{ liftmart.this_run('liftmart_windows') }}),
 
@@ -107,8 +109,10 @@ totals as (
             and past.occurred_on < cohort.as_of
             and case past.reach
                 when 'lookback' then past.occurred_on >= cohort.lookback_start
-                when '30d' then datediff(cohort.as_of, past.occurred_on)
-                    <= least(30, cohort.lookback_days)
+                when '30d'
+                    then
+                        datediff(cohort.as_of, past.occurred_on)
+                        <= least(30, cohort.lookback_days)
                 else true
             end
     group by cohort.period, cohort.window_number, cohort.customer_id, past.feature

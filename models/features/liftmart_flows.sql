@@ -173,25 +173,24 @@ others as (
     where given.customer_id is not null
 ),
 
--- One shuffle by customer serves the window function and both groupings.
-entries as (
-    select /*+ repartition(customer_id) */ *
-    from (
-        select * from by_order
-        union all
-        select /*+ broadcast(span) */
-            others.customer_id,
-            null as order_key,
-            others.occurred_on,
-            null as bought_on,
-            others.measure,
-            false as is_own,
-            others.value
-        from others
-        inner join span
-            on span.first_day <= others.occurred_on and others.occurred_on < span.outcome_end
-    )
+together as (
+    select * from by_order
+    union all
+    select /*+ broadcast(span) */
+        others.customer_id,
+        null as order_key,
+        others.occurred_on,
+        null as bought_on,
+        others.measure,
+        false as is_own,
+        others.value
+    from others
+    inner join span
+        on span.first_day <= others.occurred_on and others.occurred_on < span.outcome_end
 ),
+
+-- One shuffle by customer serves the window function and both groupings.
+entries as (select /*+ repartition(customer_id) */ * from together),
 
 dated as (
     select
@@ -215,7 +214,10 @@ totals as (
         is_own,
         -- An order counts on its first day. Rounding removes the last digits, which depend on the
         -- order of the rows.
-        round(sum(if(measure = 'orders', int(order_key is not null and origin = occurred_on), value)), 6)
+        round(
+            sum(if(measure = 'orders', int(order_key is not null and origin = occurred_on), value)),
+            6
+        )
             as value
     from dated
     group by all

@@ -13,7 +13,7 @@ flows as (
         cohort.customer_id,
         windows.horizon_days,
         datediff(windows.outcome_start, windows.as_of) as window_days,
-        inline(cohort.flows)
+        inline(cohort.flows) as (measure, day, origin, is_refund, is_own, value)
     from cohort
     inner join windows using (period, window_number)
 ),

@@ -4,11 +4,13 @@ with span as ({{ liftmart.whole_span() }}),
 
 takings as ({{ liftmart.this_run('liftmart_takings') }} and is_event),
 
-actions as ({{ liftmart.this_run('liftmart_actions') }} and not is_purchase and not counts_from_action),
+actions as (
+    {{ liftmart.this_run('liftmart_actions') }} and not is_purchase and not counts_from_action
+),
 
 buyers as (
-    {{ liftmart.this_run('liftmart_population') }}
-    and period = 'main' and left_out is distinct from 'shared' and size(orders) > 0
+    select * from ({{ liftmart.this_run('liftmart_population') }})
+    where period = 'main' and left_out is distinct from 'shared' and size(orders) > 0
 ),
 
 lines as (

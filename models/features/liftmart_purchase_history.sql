@@ -51,7 +51,8 @@ before as (
         least(cohort.lookback_days, cohort.days_seen) as trend_days,
         datediff(cohort.as_of, orders.occurred_on) as days_ago
     from orders
-    inner join cohort on orders.customer_id = cohort.customer_id and orders.occurred_on < cohort.as_of
+    inner join cohort
+        on orders.customer_id = cohort.customer_id and orders.occurred_on < cohort.as_of
 ),
 
 totals as (

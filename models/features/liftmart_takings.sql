@@ -5,8 +5,8 @@ with run as ({{ liftmart.this_run('liftmart_plan') }}),
 window_days as ({{ liftmart.window_days() }}),
 
 population as (
-    {{ liftmart.this_run('liftmart_population') }}
-    and period = 'main' and left_out is distinct from 'shared'
+    select * from ({{ liftmart.this_run('liftmart_population') }})
+    where period = 'main' and left_out is distinct from 'shared'
 ),
 
 wanted as (select inline(actions) from run),
@@ -144,8 +144,9 @@ select /*+ broadcast(settings, window_days) */
     array_contains(population.orders.bought_on, days.occurred_on) as at_the_till
 from days
 inner join settings
-    on days.position = settings.position
-    and (settings.occurrence = 'any' or days.previous_on is null)
+    on
+        days.position = settings.position
+        and (settings.occurrence = 'any' or days.previous_on is null)
 inner join population on days.customer_id = population.customer_id
 -- A window of one date lists its actions, and a regular one lists those that it is not for.
 left join window_days

@@ -157,6 +157,7 @@ def test_an_analysis_adjusts_for_the_attribute_and_is_split_by_it(project):
     assert by_label["yes"] > by_label["no"] + 2
 
 
+@pytest.mark.slow
 def test_a_new_version_reuses_the_vectors_and_conflicting_labels_block(project, changing):
     for name in ("early", "typo", "offer"):
         (project.folder / "specs" / f"{name}.json").unlink()

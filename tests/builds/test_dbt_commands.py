@@ -45,6 +45,7 @@ def effects(project):
     return [round(row[0]) for row in project.rows("select estimate from att")]
 
 
+@pytest.mark.slow
 def test_empty_stores_nothing_a_selection_fails_with_its_run_and_retry_fits_the_mended_spec(
     project,
 ):

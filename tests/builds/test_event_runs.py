@@ -300,6 +300,7 @@ def test_dbt_unit_tests_pin_the_window_edges(project):
     assert build.success and len(build.statuses) == 7
 
 
+@pytest.mark.slow
 def test_nothing_after_as_of_changes_a_feature_and_the_seeds_steer_what_blocks(project, changing):
     def features(run):
         query = (

@@ -85,6 +85,7 @@ def test_a_stopped_feed_is_late_though_it_makes_no_new_run(project, changing, mo
     assert "Warning: recent_partitions" in build.output and not build.success
 
 
+@pytest.mark.slow
 def test_missing_days_and_foreign_ids_block_and_the_last_run_stays(project, changing):
     before = project.rows("select * from att order by outcome")
     catalog = project.catalog

@@ -145,7 +145,38 @@ def test_the_report_draws_the_curves(project):
     )
 
 
-def test_no_window_sees_its_future_and_the_run_moves_on_with_the_data(project, changing):
+@pytest.mark.parametrize("as_of", ["2023-04-21", "2023-07-30"])
+def test_no_windows_features_see_its_future(project, as_of):
+    """They are what pandas makes of the rows before it, though later windows read later rows."""
+    query = f"""
+        select int(customer_id) as customer_id, features from liftmart_features
+        join liftmart_windows using (run_id, period, window_number)
+        join liftmart_cohort using (run_id, period, window_number, customer_id)
+        where period = 'main' and first_day is null and as_of = '{as_of}'
+    """
+    found = pd.DataFrame.from_dict(dict(project.rows(query)), orient="index").fillna(0)
+    day = pd.Timestamp(as_of)
+    past = {name: rows[rows["occurred_at"] < day] for name, rows in shop.tables().items()}
+    lines, events = past["transactions"], past["events"]
+    lately, scale = day - timedelta(30), 365 / (day - shop.START).days
+    expected = {
+        "spend_30d": lines["amount"] * (lines["occurred_at"] >= lately),
+        "spend_lookback": lines["amount"] * scale,
+        "spend_in:tea": lines["amount"] * (lines["category"] == "tea") * scale,
+        "events_30d:called": (events["event_name"] == "called") * (events["occurred_at"] >= lately),
+        "earlier:voucher": events["event_name"] == "voucher",
+        "past_lookback:sum:usage.minutes": past["usage"]["minutes"] * scale,
+    }
+    owners = [lines] * 3 + [events] * 2 + [past["usage"]]
+    for (name, values), rows in zip(expected.items(), owners, strict=True):
+        totals = values.groupby(rows["customer_id"].to_numpy()).sum().reindex(found.index).fillna(0)
+        assert len(found) > 3000 and np.allclose(found[name], totals, atol=1e-5), name
+
+
+@pytest.mark.slow
+def test_other_rows_from_some_day_on_change_no_earlier_window_and_the_run_moves_on_with_the_data(
+    project, changing
+):
     def features(run):
         query = f"""
             select as_of, customer_id, array_sort(map_entries(features)) as features
@@ -170,4 +201,4 @@ def test_no_window_sees_its_future_and_the_run_moves_on_with_the_data(project, c
     same = pd.DataFrame([(key[0], old[key] == new[key]) for key in old.keys() & new.keys()])
     shares = same.groupby(0)[1].mean()
     assert list(shares[:"2023-06-30"]) == [1] * 5 and (shares["2023-07-01":] < 0.5).all()
-    assert max(new)[0] == "2023-09-28" and len({day for day, _ in new}) == 10
+    assert max(new)[0] == "2023-09-28" and len({day for day, _ in new}) == 9

@@ -140,7 +140,7 @@ def test_linear_predictions_are_scikit_learns_out_of_fold(confounded):
     for test in held_out(rows.block.group, found.study):
         controls = ~test & (rows.took == 0)
         ridge = Ridge(0.05 * controls.sum()).fit(x[controls], rows.y[controls])
-        logistic = LogisticRegression(C=1 / (0.01 * (~test).sum())).fit(x[~test], rows.took[~test])
+        logistic = LogisticRegression(alpha=0.01 * (~test).sum()).fit(x[~test], rows.took[~test])
         assert rows.predicted("control_outcome")[test] == pytest.approx(
             ridge.predict(x[test]), abs=0.03
         )

@@ -149,7 +149,7 @@ def test_selection_matches_scipy_and_the_regression_matches_scikit_learn():
     statistics = np.array([chi2_contingency(table).statistic for table in tables])
     assert statistics[ranked] == pytest.approx(np.sort(statistics)[::-1][:20])
     assert len(examples.ranked_columns(Limits(3, 7, 1000), [0, 1])) == 14
-    theirs = LogisticRegression(C=1 / 5, tol=1e-8).fit(dense, labelled.y)
+    theirs = LogisticRegression(alpha=5, tol=1e-8).fit(dense, labelled.y)
     assert learners._regress(examples.x, labelled.y, 3, 5.0)[1:] == pytest.approx(
         theirs.coef_.T, abs=0.02
     )

@@ -199,7 +199,7 @@ unit_tests:
         rows: |
           select
             'this_run' as run_id, 'main' as period, 0 as window_number, customer_id,
-            collect_list((measure, day, origin, value < 0 as is_refund, double(value) as value)) as flows
+            collect_list((measure, day, origin, value < 0, false, double(value) as value)) as flows
           from values
             ('a', 'spend', 9, 9, 1), ('a', 'spend', 10, 10, 20), ('a', 'spend', 11, 10, -5),
             ('a', 'spend', 11, 9, -1), ('a', 'spend', 14, 1, 900), ('a', 'spend', 15, 15, 4000),

@@ -255,6 +255,7 @@ def play(tmp_path_factory, number, steps, **budget):
     )
 
 
+@pytest.mark.slow
 def test_a_short_history(tmp_path_factory):
     play(tmp_path_factory, 5, 14, build=2, build_in_part=1, start_or_stop_the_server=1)
 

@@ -159,7 +159,7 @@ def test_rows_outside_the_dates_that_where_wants_stay_in_the_table(load):
 
 @pytest.mark.parametrize("has_ids", [True, False])
 @pytest.mark.parametrize(
-    "move", [lambda times: times.dt.floor("min"), lambda times: times + pd.Timedelta(hours=1)]
+    "move", [lambda times: times.dt.floor("min"), lambda times: times + pd.DateOffset(hours=1)]
 )
 def test_an_export_that_lost_its_seconds_or_changed_zone_is_not_counted_again(load, has_ids, move):
     log = orders().drop(columns=[] if has_ids else ["order_id"])

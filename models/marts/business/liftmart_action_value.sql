@@ -56,8 +56,13 @@ covered as (
         totalled.action,
         totalled.outcome,
         curve.last_day,
-        bool_and(curve.running_total * totalled.margin_rate * totalled.n_takers >= totalled.total_cost)
-            over (partition by totalled.run_id, totalled.action, totalled.outcome order by curve.period desc)
+        bool_and(
+            curve.running_total * totalled.margin_rate * totalled.n_takers >= totalled.total_cost
+        )
+            over (
+                partition by totalled.run_id, totalled.action, totalled.outcome
+                order by curve.period desc
+            )
             as stays_covered
     from totalled
     inner join {{ ref('liftmart_effect_curve') }} as curve

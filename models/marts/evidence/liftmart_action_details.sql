@@ -1,4 +1,4 @@
--- For event specs, how each action's comparison was set up. Runs from before 0.6.0 lack some columns.
+-- For event specs, how each action's comparison was set up. Older runs lack some columns.
 with windows as (
     select
         run_id,

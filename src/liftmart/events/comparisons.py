@@ -48,7 +48,12 @@ class Comparisons:
 
     def _takers(self, action: Row) -> dict[int, int]:
         """By window."""
-        return {w: n for w, n in (action["takers_by_window"] or {}).items() if w in self.logs}
+        return self._all_takers[action["action_number"]]
+
+    @cached_property
+    def _all_takers(self) -> dict[int, dict[int, int]]:
+        counts = {a["action_number"]: a["takers_by_window"] or {} for a in self.actions}
+        return {a: {w: n for w, n in own.items() if w in self.logs} for a, own in counts.items()}
 
     def _comparison(self, action: Row, beside: list[int]) -> Comparison:
         numbers, outcomes = sorted(self._takers(action)), self.outcomes.of_action(action)

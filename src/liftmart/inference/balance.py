@@ -73,6 +73,12 @@ class Balance:
         return self._difference(TAKERS, CONTROLS)
 
     @cached_property
+    def between_customers(self) -> Array:
+        """`before`, but for the windows: most takers may well have acted in one of them."""
+        is_window = [self.study.is_pooled and name.startswith("window:") for name in self._names]
+        return np.where(is_window, 0, self.before)
+
+    @cached_property
     def after(self) -> Array:
         return self._difference(WEIGHTED_TAKERS, WEIGHTED_CONTROLS)
 

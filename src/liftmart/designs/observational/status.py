@@ -87,7 +87,7 @@ def no_overlap(
 def doubts_about_comparison(
     study: Study, overlap: Overlap, balance: Balance, codes: CodeFacts, is_paced: bool
 ) -> Iterator[Doubt]:
-    feature, gap = balance.largest(balance.before)
+    feature, gap = balance.largest(balance.between_customers)
     if gap > COPIES_ACTION:
         message = f"The feature {feature!r} all but determines who took the action."
         yield Doubt(code="copies_action", message=message, remedy=EXCLUDE, feature=feature)
