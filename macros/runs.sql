@@ -19,6 +19,7 @@
         'model_version': 'runs.run_id', 'attribute_name': 'runs.analysis_name',
         'design': "coalesce(found.finding.design, 'observational')",
         'is_headline': liftmart.is_headline('found.finding'),
+        'is_negative_control': 'coalesce(found.finding.is_negative_control, false)',
         'can_be_totalled': "coalesce(found.finding.can_be_totalled, found.finding.estimand = 'ATT')"
     } -%}
     {%- set columns = model.columns.values() | list if execute else [] -%}

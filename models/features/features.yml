@@ -15,7 +15,7 @@ models:
       meta:
         stores: >-
           period string, customer_id string, first_seen date, n_orders bigint, n_lines bigint,
-          orders array<struct<bought_on:date,n_lines:bigint>>, left_out string
+          orders array<struct<bought_on:date,bought_at:timestamp,n_lines:bigint>>, left_out string
   - name: liftmart_takings
     description: Who took each candidate action, and when. Deleted once the run is published.
     config:
@@ -23,7 +23,7 @@ models:
         stores: >-
           customer_id string, occurred_on date, position int, action string, n_that_day int,
           is_event boolean, window_number int, is_new boolean, is_first_day boolean,
-          at_the_till boolean
+          at_the_till boolean, bought_first boolean
   - name: liftmart_actions
     description: A run's actions, with "*" expanded and each comparison settled.
     config:
@@ -34,7 +34,7 @@ models:
           of_newcomers boolean, purchase_column string, own_values array<string>, n_takers bigint,
           takers_by_window map<int,bigint>, n_earlier_takers_left_out bigint,
           n_new_takers_left_out bigint, n_takers_outside_windows bigint,
-          share_buying_that_day double, first_on date, last_on date,
+          share_buying_that_day double, share_buying_first double, first_on date, last_on date,
           share_of_controls_taking_later double
   - name: liftmart_own_lines
     description: How to tell the lines that come with an event, such as a joining fee.

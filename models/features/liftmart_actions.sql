@@ -25,6 +25,7 @@ by_window as (
         count(*) as n_takings,
         count_if(not is_new) as n_known,
         count_if(not is_new and at_the_till) as n_known_at_the_till,
+        count_if(not is_new and bought_first) as n_bought_first,
         count_if(is_new) as n_new,
         count_if(is_new and is_first_day) as n_newcomers,
         count_if(is_new and is_first_day and at_the_till) as n_newcomers_at_the_till,
@@ -46,6 +47,7 @@ counted as (
                 if(n_{{ kind }} > 0, (window_number, n_{{ kind }}), null)
             ))) as {{ kind }}_by_window,
         {% endfor %}
+        sum(n_bought_first) as n_bought_first,
         sum(n_new) as n_new,
         sum(n_earlier) as n_earlier,
         sum(if(window_number is null, n_takings - n_earlier, 0)) as n_outside,
@@ -110,6 +112,7 @@ select
     coalesce(n_outside, 0) as n_takers_outside_windows,
     try_divide(if(of_newcomers, n_newcomers_at_the_till, n_known_at_the_till), n_takers)
         as share_buying_that_day,
+    try_divide(if(of_newcomers, 0, n_bought_first), n_takers) as share_buying_first,
     first_on,
     last_on,
     -- Runs from before 0.5.0 have it here, and later ones among their findings.

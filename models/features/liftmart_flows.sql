@@ -1,4 +1,5 @@
--- One row for each customer, with what each day added to each measure that an outcome needs.
+-- One row for each customer, with what each day added to each measure that an outcome needs,
+-- and the days on which they took an action that can be repeated.
 -- origin is the day of the purchase that a refund reverses, or on which a line's order began.
 with run as ({{ liftmart.this_run('liftmart_plan') }}),
 
@@ -7,6 +8,10 @@ windows as ({{ liftmart.this_run('liftmart_windows') }}),
 actions as ({{ liftmart.this_run('liftmart_actions') }} and is_purchase and not is_made_up),
 
 days as ({{ liftmart.this_run('liftmart_days') }}),
+
+repeatable as ({{ liftmart.this_run('liftmart_actions') }} and occurrence = 'any'),
+
+takings as ({{ liftmart.this_run('liftmart_takings') }}),
 
 own as ({{ liftmart.this_run('liftmart_own_lines') }}),
 
@@ -171,6 +176,14 @@ others as (
     from {{ ref('liftmart_stg_measures') }} as given
     inner join measures on given.measure = measures.measure and given.dated_by = measures.value
     where given.customer_id is not null
+    union all
+    select /*+ broadcast(repeatable) */
+        takings.customer_id,
+        takings.occurred_on,
+        concat('took:', repeatable.action_number) as measure,
+        1 as value
+    from takings
+    inner join repeatable on takings.action = repeatable.taken_as
 ),
 
 together as (

@@ -24,7 +24,7 @@ later as (
         day - window_days as days_in,
         0 <= origin and origin < window_days as is_of_window
     from flows
-    where day >= window_days
+    where day >= window_days and not startswith(measure, 'took:')
 ),
 
 by_horizon as (

@@ -18,6 +18,7 @@ sightings as (
     select
         customer_id,
         occurred_on,
+        occurred_at,
         if(amount > 0, order_key, null) as order_key
     from {{ ref('liftmart_stg_transactions') }}
     where is_usable
@@ -25,6 +26,7 @@ sightings as (
     select
         customer_id,
         occurred_on,
+        occurred_at,
         null as order_key
     from {{ ref('liftmart_stg_events') }}
     where is_usable
@@ -33,6 +35,7 @@ sightings as (
     select
         customer_id,
         to_date(valid_from) as occurred_on,
+        valid_from as occurred_at,
         null as order_key
     from {{ ref('liftmart_stg_customers') }}
     where customer_id is not null
@@ -44,6 +47,7 @@ recent as (
         spans.period,
         sightings.customer_id,
         sightings.occurred_on,
+        sightings.occurred_at,
         if(datediff(spans.first_as_of, sightings.occurred_on) <= 60, sightings.order_key, null)
             as order_key,
         if(
@@ -62,6 +66,7 @@ orders as (
         order_key,
         bought_on,
         min(occurred_on) as first_seen,
+        min(occurred_at) as bought_at,
         count(order_key) as n_lines
     from recent
     group by period, customer_id, order_key, bought_on
@@ -74,7 +79,7 @@ seen as (
         min(first_seen) as first_seen,
         count(order_key) as n_orders,
         sum(n_lines) as n_lines,
-        collect_list(if(bought_on is null, null, (bought_on, n_lines))) as orders
+        collect_list(if(bought_on is null, null, (bought_on, bought_at, n_lines))) as orders
     from orders
     group by period, customer_id
 ),

@@ -46,6 +46,7 @@ drawn as (
     select /*+ broadcast(draws) */
         purchases.customer_id,
         purchases.occurred_on,
+        purchases.occurred_at,
         draws.n_made_up,
         draws.first_number + pmod(
             xxhash64(
@@ -63,6 +64,7 @@ acts as (
     select /*+ broadcast(looked_at) */
         purchases.customer_id,
         purchases.occurred_on,
+        purchases.occurred_at,
         looked_at.*,
         purchases.labels[looked_at.purchase_column] as value
     from purchases
@@ -71,6 +73,7 @@ acts as (
     select /*+ broadcast(looked_at) */
         events.customer_id,
         events.occurred_on,
+        events.occurred_at,
         looked_at.*,
         events.event_name as value
     from {{ ref('liftmart_stg_events') }} as events
@@ -80,6 +83,7 @@ acts as (
     select
         customer_id,
         occurred_on,
+        occurred_at,
         '' as purchase_column,
         array(true) as is_each,
         string(number + 1) as value
@@ -99,6 +103,7 @@ named as (
     select /*+ broadcast(wanted) */
         keyed.customer_id,
         keyed.occurred_on,
+        keyed.occurred_at,
         wanted.position,
         coalesce(wanted.name, concat(wanted.prefix, keyed.value)) as action
     from keyed
@@ -118,8 +123,9 @@ matched as (
 
 days as (
     select
-        *,
+        * except (occurred_at),
         int(count(*)) as n_that_day,
+        min(occurred_at) as acted_at,
         lag(occurred_on) over (partition by customer_id, position, action order by occurred_on)
             as previous_on
     from matched
@@ -136,12 +142,18 @@ settings as (
 )
 
 select /*+ broadcast(settings, window_days) */
-    days.* except (previous_on),
+    days.* except (previous_on, acted_at),
     settings.is_event,
     window_days.window_number,
     population.first_seen >= window_days.as_of as is_new,
     population.first_seen = days.occurred_on as is_first_day,
-    array_contains(population.orders.bought_on, days.occurred_on) as at_the_till
+    array_contains(population.orders.bought_on, days.occurred_on) as at_the_till,
+    -- Two times of midnight are dates, which don't say what came first.
+    settings.counts_from_action and exists(
+        population.orders,
+        o -> o.bought_on = days.occurred_on and o.bought_at <= days.acted_at
+        and days.acted_at > days.occurred_on
+    ) as bought_first
 from days
 inner join settings
     on

@@ -29,6 +29,7 @@ SPEC = {
         {"event": "voucher", **MAILED},
         {"event": "joined"},
         {"event": "signed_up"},
+        {"event": "account"},
         {"first_purchase_in": "tea"},
     ],
     "negative_controls": 6,
@@ -73,6 +74,7 @@ def mart(project, name, action, outcome="spend"):
         ("voucher", "sum:usage.minutes", shop.MINUTES),
         ("joined", "spend", 8 * shop.CLUB_A_WEEK),
         ("signed_up", "spend", shop.WELCOME),
+        ("account", "spend", 0),
         ("first_purchase_in:tea", "spend_outside:own", 0),
     ],
 )
@@ -83,7 +85,7 @@ def test_the_planted_effects_are_found(project, action, outcome, truth):
 
 def test_there_is_one_result_for_each_action_and_outcome_and_one_row_for_each_taker(project):
     att = project.frame("select * from att").toPandas()
-    assert len(att) == 5 * 7 and set(att["as_of"].astype(str)) == {"2023-04-01"}
+    assert len(att) == 6 * 7 and set(att["as_of"].astype(str)) == {"2023-04-01"}
     assert "pooling 9 action windows" in project.first_build.output
     assert mart(project, "att", "voucher", "spend_outside:own")["status"][0] == "not_estimable"
     letter, takers = mart(project, "att", "letter"), mart(project, "htt", "letter")
@@ -131,7 +133,10 @@ def test_made_up_actions_calibrate_the_real_ones(project):
 
 def test_the_details_and_the_placebo_are_pooled_too(project):
     details = project.frame("select * from action_details").toPandas().set_index("action")
-    assert list(details.index[details["of_newcomers"]]) == ["signed_up"] and len(details) == 5
+    assert (
+        set(details.index[details["of_newcomers"]]) == {"signed_up", "account"}
+        and len(details) == 6
+    )
     assert details.loc["joined", "n_windows"] == 6
     assert 0.01 < details.loc["joined", "share_of_controls_taking_later"] < 0.06
     assert mart(project, "placebo_effects", "joined")["estimate"].notna().any()
@@ -170,7 +175,7 @@ def test_no_windows_features_see_its_future(project, as_of):
     owners = [lines] * 3 + [events] * 2 + [past["usage"]]
     for (name, values), rows in zip(expected.items(), owners, strict=True):
         totals = values.groupby(rows["customer_id"].to_numpy()).sum().reindex(found.index).fillna(0)
-        assert len(found) > 3000 and np.allclose(found[name], totals, atol=1e-5), name
+        assert len(found) > 3000 and np.allclose(found.get(name, 0), totals, atol=1e-5), name
 
 
 @pytest.mark.slow

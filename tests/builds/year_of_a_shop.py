@@ -47,6 +47,9 @@ def tables(seed=0):
     welcomed = everyone[(arrived > 0) & (rng.random(N) < 0.4)]
     events.append((welcomed, arrived[welcomed], "signed_up"))
     add(welcomed, arrived[welcomed] + rng.integers(31, 56, len(welcomed)), WELCOME)
+    accounts = everyone[(arrived > 0) & (rng.random(N) < 0.6)]
+    accounts = accounts[np.isin(accounts, welcomed) | (accounts % 3 == 0)]  # it adds nothing
+    events.append((accounts, arrived[accounts], "account"))
     weekly = [(np.repeat(everyone, minutes.shape[1]), np.tile(7 * day[: minutes.shape[1]], N))]
     return {
         "transactions": _table(lines, ["amount", "category"]),

@@ -130,6 +130,7 @@ def test_a_new_currency_counts_inside_the_outcome_window_and_a_sale_does_not():
     )
     assert not of_spend(logs(unit=np.where(DAY < 200, 1, 100)))
     assert not of_spend(logs(unit=np.where(between(240, 247), 0.5, 1)))
+    assert not of_spend(logs(unit=np.where(between(215, 240), 0.5, 1)))
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,10 @@ def test_a_campaigns_dates_are_its_windows():
     assert not is_campaign(DAILY) and not is_campaign(Counter(dict.fromkeys(MAILED, 2)))
 
 
+def test_latest_is_a_campaigns_last_date_that_fits():
+    assert starts(events=MAILED, horizon_days=90, as_of="latest") == ["2023-08-10"]
+
+
 def test_too_short_a_log_is_told_how_much_is_needed():
     with pytest.raises(SpecError, match=r"covers 100 days.*at least 148: 28 days of history"):
         chosen(100, horizon_days=90)

@@ -75,7 +75,7 @@ unit_tests:
         select
           'main' as period, who as customer_id, date '2017-06-01' as first_seen, n as n_orders,
           n as n_lines, left_out,
-          cast(array() as array<struct<bought_on: date, n_lines: bigint>>) as orders
+          cast(array() as array<struct<bought_on: date, bought_at: timestamp, n_lines: bigint>>) as orders
         from (
           select string(id) as who, 4 as n, string(null) as left_out from range(1, 61)
           union all values ('keen', 60, null), ('till 7', 90, 'shared'), ('Guest', 25, 'shared')
@@ -127,7 +127,9 @@ unit_tests:
           select
             'this_run' as run_id, 'main' as period, string(null) as left_out,
             date '2017-01-01' as first_seen,
-            array(named_struct('bought_on', date '2017-07-10', 'n_lines', 1l)) as orders,
+            array(named_struct(
+              'bought_on', date '2017-07-10', 'bought_at', timestamp '2017-07-10', 'n_lines', 1l
+            )) as orders,
             explode(array('before', 'first_day', 'last_day', 'after')) as customer_id
       - {input: ref('liftmart_stg_transactions'), rows: []}
       - input: ref('liftmart_stg_events')
@@ -173,6 +175,7 @@ unit_tests:
       - {input: ref('liftmart_own_lines'), format: sql, rows: "select 'this_run' as run_id, array(1l) as one_offs"}
       - {input: ref('liftmart_population'), rows: []}
       - {input: ref('liftmart_actions'), rows: []}
+      - {input: ref('liftmart_takings'), rows: []}
       - {input: ref('liftmart_stg_events'), rows: []}
       - {input: ref('liftmart_stg_measures'), rows: []}
     expect:

@@ -29,6 +29,8 @@ def test_it_opens_whole_its_withdrawn_run_stays_so_and_its_spoiled_run_goes(tmp_
     subprocess.run(["tar", "x", "-C", old], input=archive, check=True)
     (metadata := old / "src" / "liftmart-0.2.1.dist-info").mkdir()
     (metadata / "METADATA").write_text("Name: liftmart\nVersion: 0.2.1\n")
+    package = old / "dbt_project.yml"  # it asked for the dbt of its day
+    package.write_text(package.read_text().replace("<1.12.0", "<2.0.0"))
     project = tmp_path / "project"
 
     def before(program, *words):

@@ -8,7 +8,11 @@ with runs as (
         code_version != lag(code_version) over slot as code_changed
     from {{ ref('liftmart_published') }}
     where not is_withdrawn
-    window slot as (partition by analysis_name, as_of order by published_at)
+    -- Where the spec lists no date, its as_of moves with the data.
+    window slot as (
+        partition by analysis_name, if(get_json_object(spec, '$.as_of[0]') is null, null, as_of)
+        order by published_at
+    )
 ),
 
 sides as (

@@ -133,6 +133,10 @@ models:
         name: calibrated_ci_high
         data_type: double
         description: The upper end of that interval.
+      - &is_negative_control
+        name: is_negative_control
+        data_type: boolean
+        description: Whether the spec lists the action as one that is known to do nothing.
 
   - name: liftmart_att
     description: "The headline effect: one row for each analysis, as_of, action and outcome."
@@ -172,6 +176,7 @@ models:
       - *calibrated_estimate
       - *calibrated_ci_low
       - *calibrated_ci_high
+      - *is_negative_control
 
   - name: liftmart_att_by_method
     description: "The effect by every method: one row for each analysis, as_of, action, outcome and method."

@@ -16,7 +16,6 @@ from liftmart.passes.study import Comparison, Timing
 
 MAX_BESIDE = 10
 NEARLY_ALL = 0.98
-MORE_BUYING = 0.3  # than among the controls, as a share of the takers
 
 
 @dataclass
@@ -30,16 +29,13 @@ class Comparisons:
 
     def all(self) -> list[tuple[Comparison, int]]:
         """Each with its action's number."""
-        kept = [a for a in self.actions if not (a["is_made_up"] and self.is_placebo)]
-        paired = [(action, self._has_twin(action)) for action in kept]
-        places, size = {}, 0
-        for action, has_twin in paired:
-            places[action["action_number"]], size = size, size + 1 + has_twin
         found = []
-        for action, has_twin in paired:
-            own = self._comparison(action, [places[other] for other in self._beside(action)])
+        for action in (a for a in self.actions if not (a["is_made_up"] and self.is_placebo)):
+            own = self._comparison(action)
             twin = own.model_copy(update={"population": "all", "headline": False, "pacing": None})
-            found += [(one, action["action_number"]) for one in (own, twin)[: 1 + has_twin]]
+            found += [
+                (one, action["action_number"]) for one in (own, twin)[: 1 + self._has_twin(action)]
+            ]
         return found
 
     def _has_twin(self, action: Row) -> bool:
@@ -55,7 +51,7 @@ class Comparisons:
         counts = {a["action_number"]: a["takers_by_window"] or {} for a in self.actions}
         return {a: {w: n for w, n in own.items() if w in self.logs} for a, own in counts.items()}
 
-    def _comparison(self, action: Row, beside: list[int]) -> Comparison:
+    def _comparison(self, action: Row) -> Comparison:
         numbers, outcomes = sorted(self._takers(action)), self.outcomes.of_action(action)
         numbers = numbers or list(self.logs)[-1:]
         first = self.logs[numbers[0]].window
@@ -77,8 +73,11 @@ class Comparisons:
                 ),
                 counts_from_action=action["counts_from_action"],
                 of_newcomers=action["of_newcomers"],
-                is_first=action["occurrence"] == "first",
-                beside=beside,
+                takings=self.outcomes.measure(f"took:{action['action_number']}")
+                if action["occurrence"] == "any"
+                else None,
+                share_buying_first=action["share_buying_first"] or 0.0,
+                beside=[] if self.is_placebo else self._beside(action),
             ),
             negative_control="made up"
             if action["is_made_up"]
@@ -90,7 +89,7 @@ class Comparisons:
     @cached_property
     def _campaigns(self) -> list[Row]:
         dated = {n for n, logs in self.logs.items() if logs.window["schedule"] != "regular"}
-        return [action for action in self.actions if dated & self._takers(action).keys()]
+        return [a for a in self.actions if dated & self._takers(a).keys() and not a["of_newcomers"]]
 
     @cached_property
     def _together(self) -> dict[tuple[int, int], int]:
@@ -103,6 +102,8 @@ class Comparisons:
 
         One that hardly anyone else has may be a result of it, as opening is of being mailed.
         """
+        if action["of_newcomers"]:
+            return self._beside_newcomers(action)
         own, gaps = self._takers(action), {}
         for other in self._campaigns if action in self._campaigns else []:
             shared = {w: n for w, n in self._takers(other).items() if w in own}
@@ -113,6 +114,15 @@ class Comparisons:
                 by_chance = sum(own[w] * n / self._n_customers(w) for w, n in shared.items())
                 gaps[other["action_number"]] = abs(both - by_chance)
         return sorted(gaps, key=lambda other: -gaps[other])[:MAX_BESIDE]
+
+    def _beside_newcomers(self, action: Row) -> list[int]:
+        """The other events with which many customers first appear."""
+        sizes = {
+            other["action_number"]: other["n_takers"]
+            for other in self.actions
+            if other["of_newcomers"] and not set(action["own_values"]) & set(other["own_values"])
+        }
+        return sorted(sizes, key=lambda other: -sizes[other])[:MAX_BESIDE]
 
     def _n_customers(self, window: int) -> float:
         seen = self.tables.by_window.get(window)
@@ -134,17 +144,6 @@ class Comparisons:
                 remedy="Load more data, choose a shorter horizon, or change as_of.",
                 refuses=True,
             )
-        if takers and action["counts_from_action"]:
-            seen = [self.tables.by_window[window] for window in takers]
-            usual = sum(w["n_active"] for w in seen) / max(sum(w["n_controls"] for w in seen), 1)
-            if (share := action["share_buying_that_day"]) > usual + MORE_BUYING:
-                yield Doubt(
-                    code="bought_on_the_day",
-                    message=f"{share:.0%} of takers bought on the day of the action, against"
-                    f" {usual:.0%} of all customers. If the purchase brought the action about, it"
-                    " is wrongly counted as the effect.",
-                    remedy="Leave outcome_starts out, so that the outcome starts afterwards.",
-                )
 
     @cached_property
     def _stand_ins(self) -> dict[int, int]:

@@ -157,8 +157,9 @@ def lasting_jump(
             step = np.median(after) - np.median(before)
             scatter = np.abs([*(before - np.median(before)), *(after - np.median(after))]).mean()
             # A campaign of small orders passes, and a new currency does not.
-            later = values[cut + JUMP_DAYS : cut + 3 * JUMP_DAYS]
-            stays = not len(later) or (np.median(later) - np.median(before)) / (step or 1) > 0.5
+            earlier = values[max(cut - 3 * JUMP_DAYS, 0) : cut]
+            later = values[cut : cut + 3 * JUMP_DAYS]
+            stays = (np.median(later) - np.median(earlier)) * np.sign(step) > np.log(JUMP)
             if abs(step) > max(np.log(JUMP), CLEAR_Z * scatter) and scatter < least and stays:
                 best, least = (days[cut], float(np.exp(step))), scatter
     return best

@@ -89,7 +89,7 @@ def event_layout(tables: EventTables, actions: list[Row], logs: dict[int, Logs])
         table, [] if is_placebo else chosen, n_customers, bool(spec.segments)
     )
 
-    outcomes = Outcomes(spec, list(logs.values()), n_rows, tables.unsold())
+    outcomes = Outcomes(spec, list(logs.values()), n_rows, tables.unseen())
     comparisons = Comparisons(tables, actions, logs, outcomes, is_placebo).all()
     keys = spec.model_keys().model_copy(update={"cluster_column": cluster})
     paced = [one.timing.window_days for one, _ in comparisons if one.pacing and one.timing]

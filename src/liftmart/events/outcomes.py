@@ -21,9 +21,9 @@ class Outcomes:
     spec: EventSpec
     logs: list[Logs]  # of each window
     n_rows: int
-    unsold: set[str]  # the measures of categories that nobody bought in any outcome window
+    unseen: set[str]  # the measures that no outcome window has
     listed: list[Outcome] = field(default_factory=list)
-    measures: list[str] = field(default_factory=list)
+    measures: list[str] = field(default_factory=lambda: ["spend"])
     _places: dict[tuple[str, str | None], int] = field(default_factory=dict)
 
     def of_action(self, action: Row) -> list[int]:
@@ -38,6 +38,12 @@ class Outcomes:
             for horizon in self.logs[0].window["horizon_days"]
         ]
 
+    def measure(self, name: str) -> int:
+        """Lists it, and gives its place."""
+        if name not in self.measures:
+            self.measures.append(name)
+        return self.measures.index(name)
+
     def measure_of(self, outcome: int) -> str:
         return self.measures[self.listed[outcome].measures[0]]
 
@@ -46,13 +52,12 @@ class Outcomes:
         key = name, owner["action"] if owner else None
         if key not in self._places:
             measures = [asked] if isinstance(asked, str) else _measures(asked, owner)
-            self.measures += [one for one in measures if one not in self.measures]
             lacks_owner = isinstance(asked, Measure) and asked.is_own and not owner
             outcome = Outcome(
                 name=name,
                 column=f"{name} of {owner['action']}" if owner else None,
                 unavailable=NO_CATEGORY if lacks_owner else self._unavailable(measures, horizon),
-                measures=list(map(self.measures.index, measures)),
+                measures=list(map(self.measure, measures)),
                 horizon_days=horizon,
                 has_curve=asked != "retained",
             )
@@ -68,8 +73,8 @@ class Outcomes:
         last = max(self.logs, key=lambda one: one.window["outcome_start"])
         if doubt := last.unavailable(measures[0], horizon, first_day):
             return doubt
-        if measures[-1] in self.unsold:
-            message = f"Nobody bought {measures[-1].partition(':')[2]!r} in the outcome window."
+        if measures[-1] in self.unseen:
+            message = f"No customer has {measures[-1].partition(':')[2]!r} in the outcome window."
             return Doubt(code="no_data", message=message, remedy="Check its spelling.")
         return None
 

@@ -43,9 +43,11 @@ class EventTables:
         return SparkTable(frame)
 
     def described(self) -> SparkTable:
-        """Each row's features and attributes."""
+        """The first window's features and attributes, which new windows leave as they were."""
         return self._with_predicted(
-            self.features.select("customer_id", "features", *self._attributes())
+            self.features.where("window_number = 0").select(
+                "customer_id", "features", *self._attributes()
+            )
         )
 
     def customers(self, is_pooled: bool) -> SparkTable:
@@ -91,9 +93,9 @@ class EventTables:
             (one, other): n for one, other, n in pairs.groupBy("one", "other").count().collect()
         }
 
-    def unsold(self) -> set[str]:
-        """Spend outside a misspelt category would pass for all spend."""
-        named = {m.counted for m in self.spec.measures if m.category and not m.is_own}
+    def unseen(self) -> set[str]:
+        """The categories and events that no outcome window has. They may be misspelt."""
+        named = {m.counted for m in self.spec.measures if not (m.table or m.is_own)}
         if not named:
             return named
         keys = self.outcomes.select(F.explode(F.map_keys("outcomes")).alias("key")).distinct()

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from liftmart.errors import SpecError
 from liftmart.events.extent import Extent
 from liftmart.limits import MAX_WINDOWS
-from liftmart.spec.events import Between, EventSpec
+from liftmart.spec.events import LATEST, Between, EventSpec
 
 HORIZONS = (365, 180, 90, 60, 30, 14, 7)
 HISTORIES = {270: 90, 180: 56}  # before the first window, by the least days that the log has
@@ -73,7 +73,7 @@ class Calendar:
                     (self.events.get(value, Counter()) for value in values), Counter[date]()
                 )
                 has_dates = (
-                    self.spec.pools and action.comparison != "active" and is_campaign(counts)
+                    not self.spec.dates and action.comparison != "active" and is_campaign(counts)
                 )
                 schedule: Schedule = "campaign" if has_dates else "regular"
                 found[name] = "action" if action.counts_from_action else schedule, counts
@@ -96,30 +96,45 @@ class Calendar:
         """The last day on which a window can start, if its outcome waits for so many days."""
         return self.log.end - timedelta(horizon + length - 1)
 
-    def _windows(self, horizon: int) -> list[Window]:
+    @cached_property
+    def _apart(self) -> dict[str, tuple[Schedule, Counter[date]]]:
+        return {name: dates for name, dates in sorted(self._dates.items()) if dates[0] != "regular"}
+
+    @property
+    def _needs_regular(self) -> bool:
+        has_purchases = any(action.first_purchase_in for action in self.spec.all_actions)
+        return has_purchases or bool(self.spec.n_made_up) or len(self._apart) < len(self._dates)
+
+    def _starts(self, horizon: int) -> list[date]:
+        """Of the regular windows."""
         spec, length = self.spec, self.spec.action_window_days
         first, last = self._first, min(self._last(horizon, length), self._bounds.until or date.max)
-        starts = [first + timedelta(day) for day in range(0, (last - first).days + 1, length)]
         if not spec.pools:
-            starts = spec.dates or [last] * (first <= last)
-            if not starts:
-                return []
-            first = starts[0]
+            return spec.dates or [last] * (first <= last)
+        return [first + timedelta(day) for day in range(0, (last - first).days + 1, length)]
+
+    def _own_days(self, schedule: Schedule, counts: Counter[date], horizon: int) -> list[date]:
+        spec, length = self.spec, timedelta(self.spec.action_window_days - 1)
+        first = self._first
+        last = min(self._last(horizon, schedule == "campaign"), self._bounds.until or date.max)
+        if spec.dates:
+            first, last = spec.dates[0], spec.dates[0] + length
+        fewest = STRAGGLERS if is_campaign(counts) else 1
+        days = [day for day in counts if first <= day <= last and counts[day] >= fewest]
+        if spec.as_of == LATEST:  # the last stretch in which it happened
+            return [day for day in days if day >= max(days) - length]
+        return days
+
+    def _windows(self, horizon: int) -> list[Window]:
         own: dict[tuple[date, Schedule], list[str]] = defaultdict(list)
-        apart = {name: dates for name, dates in self._dates.items() if dates[0] != "regular"}
-        for name, (schedule, counts) in sorted(apart.items()):
-            last = min(self._last(horizon, schedule == "campaign"), self._bounds.until or date.max)
-            last = last if spec.pools else first + timedelta(length - 1)
-            fewest = STRAGGLERS if is_campaign(counts) else 1
-            for day in (day for day in counts if first <= day <= last and counts[day] >= fewest):
+        for name, (schedule, counts) in self._apart.items():
+            for day in self._own_days(schedule, counts, horizon):
                 own[day, schedule].append(name)
-        needs_regular = spec.n_made_up or any(
-            action.first_purchase_in for action in spec.all_actions
-        )
-        if own and len(apart) == len(self._dates) and not needs_regular:
-            starts = []
         windows = [Window(day, schedule, 1, names) for (day, schedule), names in own.items()]
-        return sorted(windows + [Window(day, "regular", length, sorted(apart)) for day in starts])
+        if self._needs_regular or not windows:
+            length, others = self.spec.action_window_days, list(self._apart)
+            windows += [Window(day, "regular", length, others) for day in self._starts(horizon)]
+        return sorted(windows)
 
     def _share_kept(self, windows: list[Window]) -> float:
         """Of the events that are late enough to have a history, those that fall in a window."""
@@ -151,16 +166,17 @@ class Calendar:
         raise SpecError(self._too_short(min(horizons)))
 
     def _too_short(self, horizon: int) -> str:
-        log, length = self.log, self.spec.action_window_days
+        log, length = self.log, self.spec.action_window_days if self._needs_regular else 1
         if self._earliest <= (last := self._last(horizon, length)):
             return (
-                f"as_of: with a horizon of {horizon} days, a window can start only from"
-                f" {self._earliest} to {last}. Give dates that take in some of those days."
+                f"with a horizon of {horizon} days, an action window can start only from"
+                f" {self._earliest} to {last}, and no action or as_of is in those days. Load more"
+                " data, or change as_of or horizon_days."
             )
         history = (self._earliest - log.start).days
         return (
             f"the data covers {log.n_days:,} days, from {log.start} to {log.end}, and this question"
-            f" needs at least {history + length + horizon:,}: {history} days of history, an action"
-            f" window of {length} days, and a horizon of {horizon} days. Load more, or make"
+            f" needs at least {history + length + horizon:,}: {history} days of history, {length}"
+            f" in which to act, and a horizon of {horizon} days. Load more, or make"
             " horizon_days or action_window_days shorter."
         )

@@ -17,11 +17,6 @@ def day_label(comparison: int) -> str:
     return f"{comparison}/pace/day"
 
 
-def took_label(comparison: int) -> str:
-    """That of who took an action, for another one to balance on."""
-    return f"{comparison}/took"
-
-
 class Unmatched(Stored):
     """The values of a code that no control has. Takers with one are trimmed."""
 

@@ -13,6 +13,7 @@ from liftmart.inference.members import Members
 from liftmart.learning.profile import OutcomeScale
 from liftmart.learning.targets import Stage, Target
 from liftmart.passes.block import ABSENT, TAKER, Block, code_label
+from liftmart.passes.flows import NO_FLOWS, Flows
 from liftmart.passes.study import CLUSTER, WINDOW, Study
 
 DOUBLY_ROBUST_ALPHA = 0.01
@@ -128,6 +129,14 @@ class Rows(Members):
         if tilt.with_log_odds:
             columns.append(logit(np.clip(self.propensity, 1e-6, 1 - 1e-6)))
         return np.array(columns)
+
+    def flows(self, measure: int) -> Flows:
+        """These customers' entries of one measure, with their places here as the rows."""
+        place = np.full(len(self.block.key), -1)
+        place[self.positions] = np.arange(len(self.positions))
+        whole = self.block.flows.get(measure, NO_FLOWS)
+        kept = np.flatnonzero((row := place[whole.row]) >= 0)
+        return Flows(row[kept], *(column[kept] for column in whole[1:]))
 
     def code(self, name: str) -> Array:
         if name == WINDOW:

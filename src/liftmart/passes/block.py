@@ -40,6 +40,11 @@ def code_label(name: str) -> str:
     return f"code/{name}"
 
 
+def took_label(action: int) -> str:
+    """That of who took an action on their window's first day, or on their own if they are new."""
+    return f"took/{action}"
+
+
 def held_out(groups: Array, study: Study, only_repeat: int | None = None) -> Array:
     """(splits, rows): whether a split leaves the row out of training. Split = repeat * 3 + fold."""
     first_salt = 1000 * (study.keys.cross_fitting.seed + 1)

@@ -40,3 +40,6 @@ class Flows(NamedTuple):
             int(measure): cls(*(column[part] for column in columns))
             for measure, part in zip(measures, np.split(order, starts[1:]), strict=False)
         }
+
+
+NO_FLOWS = Flows(np.zeros(0, int), *(np.zeros(0, ENTRY[name]) for name in Flows._fields[1:]))

@@ -35,8 +35,9 @@ class Timing(Stored):
     history_days: int  # before the first of them
     counts_from_action: bool = False
     of_newcomers: bool = False
-    is_first: bool = True  # a customer can take the action only once
-    beside: list[int] = []  # the comparisons of other campaigns on the same days
+    takings: int | None = None  # the measure that counts them, if the action can be repeated
+    share_buying_first: float = 0.0  # of the takers, earlier on the day of the action
+    beside: list[int] = []  # the numbers of other actions that may come on the same day
 
 
 class Comparison(Stored):

@@ -19,5 +19,6 @@ def effect_lines(att: Sequence[Mapping[str, Any]]) -> Iterator[str]:
             numbers = (times * row[name] for name in ("estimate", "ci_low", "ci_high"))
             value, low, high = (f"{number:+,.{digits}f}" for number in numbers)
             status = ": ".join(filter(None, (row["status"], title(row["status_code"]))))
+            status += " (negative control)" * bool(row["is_negative_control"])
             effect = f"{value:>9}{unit}  95% interval {low:>9} to {high:>9}  {status}"
         yield f"  {row['action']:<{widths[0]}}  {row['outcome']:<{widths[1]}}  {effect}"

@@ -69,6 +69,8 @@ def finding(att: Row) -> tuple[str, str]:
     """A style, and what the result says. Among many actions, some miss zero by chance."""
     if att["estimate"] is None:
         return "none", "No estimate"
+    if att.get("is_negative_control"):
+        return "flat", "Negative control"
     if att["ci_low"] <= 0 <= att["ci_high"]:
         return "flat", "No clear effect"
     if att["q_value"] > FALSE_DISCOVERY_RATE:

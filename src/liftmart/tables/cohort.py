@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from liftmart.arrays import Array
-from liftmart.passes.block import ABSENT, CONTROL, LEAD_DAYS, TAKER
+from liftmart.passes.block import ABSENT, CONTROL, LEAD_DAYS, TAKER, took_label
 from liftmart.passes.flows import LAST_DAY, Flows
 from liftmart.tables.layout import Layout
 from liftmart.tables.lists import flatten, level_of, numbers
@@ -26,8 +26,14 @@ class Cohort:
         window = numbers(self.columns["window_number"]).astype(np.int16)
         arm, day, own_lines = self._by_action()
         actions = [action for action, _ in self.layout.arms]
+        timings = (one.timing for one in self.layout.study.comparisons if one.timing)
+        first_day = numbers(self.columns["first_day"].fill_null(0))
+        arrays = {
+            took_label(action): (day[action] == first_day).astype(np.float32)
+            for action in sorted({action for timing in timings for action in timing.beside})
+        }
         arm, day = np.where(self._members(window), arm[actions], ABSENT), day[actions]
-        arrays = {"y": self._outcomes(), "arm": arm, "window": window, "day": day}
+        arrays |= {"y": self._outcomes(), "arm": arm, "window": window, "day": day}
         for i, comparison in enumerate(self.layout.study.comparisons):
             if comparison.pacing:
                 step = np.where(arm[i] == TAKER, day[i] // self.layout.days_per_step, -1)

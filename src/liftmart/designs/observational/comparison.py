@@ -11,15 +11,15 @@ from liftmart.designs.observational.cluster_effects import by_clusters
 from liftmart.designs.observational.cohorts import cohort_rows
 from liftmart.designs.observational.doubly_robust import METHOD, doubly_robust_terms, naive_terms
 from liftmart.designs.observational.fits import ObservationalFits
-from liftmart.designs.observational.later_takers import LaterTakers
 from liftmart.designs.observational.lift import lift
 from liftmart.designs.observational.overlap import Overlap, measure_overlap, weight_spread
 from liftmart.designs.observational.sensitivity import sensitivity
 from liftmart.designs.observational.widening import widening
+from liftmart.doubts import Doubt
 from liftmart.findings import Row
 from liftmart.heterogeneity.choosing import Heterogeneity, by_score, fit_heterogeneity
 from liftmart.inference import weighted_means
-from liftmart.inference.adjustment import Adjustment, Matching, took_label
+from liftmart.inference.adjustment import Adjustment, Matching
 from liftmart.inference.estimate import Estimate
 from liftmart.inference.outcome_facts import OutcomeFacts, outcome_facts
 from liftmart.inference.rows import Rows
@@ -28,6 +28,7 @@ from liftmart.inference.weighted_means import att_terms
 from liftmart.learning.boosting import TAKERS_PER_FEATURE
 from liftmart.learning.models import SharedFits
 from liftmart.learning.targets import usable_outcomes
+from liftmart.passes.block import took_label
 from liftmart.passes.steps import Steps, gather, on
 from liftmart.passes.study import WINDOW, Study
 
@@ -42,7 +43,8 @@ class OutcomeResult:
     tables: dict[str, list[Row]] = field(default_factory=dict)
     heterogeneity: Heterogeneity | None = None
     lift: Row = field(default_factory=dict)
-    later: LaterTakers | None = None
+    share_taking_later: float | None = None
+    doubts: list[Doubt] = field(default_factory=list)  # about the timing
 
 
 @dataclass

@@ -61,17 +61,12 @@ def _days_of_acting(timing: Timing, n_windows: int) -> Steps[Callable[[Rows], Ar
 def _by_period(rows: Rows, periods: Periods, day: Array, own_days: int) -> Array:
     """(periods, rows) the outcome in each, without an event's own lines so near to its day."""
     size, width = len(day), len(periods.first_days) + 1
-    member = np.full(len(rows.block.key), -1)
-    member[rows.positions] = np.arange(size)
     totals = np.zeros(width * size)
     for sign, measure in zip((1, -1), rows.study.outcomes[rows.outcome].measures, strict=False):
-        if flows := rows.block.flows.get(measure):
-            kept = np.flatnonzero((row := member[flows.row]) >= 0)
-            since = flows.day[kept] - day[row[kept]]
-            values = flows.value[kept] * ~(flows.is_own[kept] & (np.abs(since) <= own_days))
-            totals += sign * np.bincount(
-                size * periods.place(since) + row[kept], values, len(totals)
-            )
+        flows = rows.flows(measure)
+        since = flows.day - day[flows.row]
+        values = flows.value * ~(flows.is_own & (np.abs(since) <= own_days))
+        totals += sign * np.bincount(size * periods.place(since) + flows.row, values, len(totals))
     return totals.reshape(width, size)[:-1]
 
 

@@ -101,6 +101,8 @@ def with_negative_controls(study: Study, findings: list[Finding]) -> list[Findin
                 own["covers_zero"] = bool(row["ci_low"] <= 0 <= row["ci_high"])
                 controls[outcome].append(own)
             kept.append(Finding("negative_controls", action, outcome, own))
+        if kind == "real":
+            row["is_negative_control"] = True
         if is_known and kind != "made up" and row["method"] != "naive":
             results[outcome].append(row)
     return kept + [

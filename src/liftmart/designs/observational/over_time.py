@@ -1,4 +1,4 @@
-"""What an event study learns from the days in its blocks: curves, and who acted later."""
+"""What an event study learns from the days in its blocks: curves, and doubts about the timing."""
 
 from functools import partial
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from liftmart.designs.observational.comparison import ComparisonResult, OutcomeResult
 from liftmart.designs.observational.curve import effect_curve
 from liftmart.designs.observational.later_takers import later_takers
+from liftmart.designs.observational.same_day import bought_on_the_day
 from liftmart.inference.rows import Rows
 from liftmart.learning.profile import OutcomeScale
 from liftmart.limits import MIN_DESCRIBED_CUSTOMERS
@@ -24,8 +25,13 @@ def _of_outcome(study: Study, comparison: int, outcome: int, result: OutcomeResu
     wanted: dict[str, Steps[Any]] = {"later": later_takers(timing, described.horizon_days)}
     if described.has_curve and att.fewest_units >= MIN_DESCRIBED_CUSTOMERS:
         wanted["curve"] = effect_curve(study, comparison, outcome, att)
+    if timing.counts_from_action:
+        wanted["doubts"] = bought_on_the_day(timing)
     found = yield from gather(wanted)
-    result.later, result.tables["curve"] = found["later"], found.get("curve", [])
+    curve = result.tables["curve"] = found.get("curve", [])
+    result.share_taking_later, result.doubts = found["later"].share, found.get("doubts", [])
+    if study.is_pooled:
+        result.doubts.append(found["later"].doubt(att.value, curve))
 
 
 def over_time(

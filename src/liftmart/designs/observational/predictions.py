@@ -6,12 +6,12 @@ from liftmart.arrays import Array
 from liftmart.designs.observational import anchors
 from liftmart.designs.observational.fits import comparisons_of
 from liftmart.designs.observational.window_days import Days
-from liftmart.inference.adjustment import day_label, pace_label, took_label
+from liftmart.inference.adjustment import day_label, pace_label
 from liftmart.inference.rows import among_all
 from liftmart.learning import predictions
 from liftmart.learning.models import Fits
 from liftmart.learning.targets import Target
-from liftmart.passes.block import ABSENT, LEAD_DAYS, TAKER, Block, uniform
+from liftmart.passes.block import ABSENT, LEAD_DAYS, Block, uniform
 from liftmart.passes.study import Study
 
 DAY_SALT = 8
@@ -23,8 +23,6 @@ def predict(block: Block, study: Study, fits: Fits) -> dict[str, Array]:
     chosen = (a for fit in comparisons_of(fits) for a in fit.second_look.anchors.values())
     for first, second in sorted({anchor for of_outcome in chosen for anchor in of_outcome}):
         arrays[anchors.label((first, second))] = z[first] * z[second]
-    for other in {other for c in study.comparisons if c.timing for other in c.timing.beside}:
-        arrays[took_label(other)] = (block.arm[other] == TAKER).astype(np.float32)
     for fit in comparisons_of(fits):
         if pace := fit.second_look.pace:
             propensity = arrays[Target(fit.comparison, "propensity").label]

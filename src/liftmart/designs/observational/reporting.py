@@ -49,9 +49,9 @@ class Reporter:
             for kind, rows in self._outcome_tables(outcome).items():
                 yield from (Finding(kind, comparison.action, name, row) for row in rows)
         if self.measured and comparison.headline:
-            later = (found.later for found in self.measured.result.outcomes.values())
-            for one in list(filter(None, later))[:1]:
-                values = {"share_of_controls_taking_later": one.share}
+            later = (found.share_taking_later for found in self.measured.result.outcomes.values())
+            for share in [share for share in later if share is not None][:1]:
+                values = {"share_of_controls_taking_later": share}
                 yield Finding("later_takers", comparison.action, None, values)
             tables = {
                 "overlap": [self.measured.result.overlap.row()],
@@ -91,6 +91,7 @@ class Reporter:
             *cautions.doubts_about_outcome(headline, facts, closest),
             status.imbalance(balance, outcome, scale),
             *described.doubts,
+            *found.doubts,
             *(
                 fault.for_result(headline.value, found.correction, facts.taker_mean, share)
                 for fault in faults
@@ -102,9 +103,6 @@ class Reporter:
         )
         if may_be_fee and beside and beside.outcomes:
             doubts += readings.of_purchase(beside.outcomes[outcome].estimates[METHOD], headline)
-        timing = study.comparisons[self.position].timing
-        if study.is_pooled and found.later and timing and timing.is_first:
-            doubts.append(found.later.doubt(headline.value, found.tables["curve"]))
         if study.keys.estimand == "ATE":
             doubts.append(status.borrowed_correction(found.correction))
         return [doubt for doubt in doubts if doubt.matters(headline.value, headline.std_error)]

@@ -57,6 +57,14 @@ def no_overlap(
             "Name the customer's or the group's column in cluster_column.",
             name,
         )
+    if feature.startswith("first_day_") and study.windows:
+        return refusal(
+            "no_overlap",
+            "No overlap: these takers are new customers, and hardly any other new customer bought"
+            " as much or as little on their first day.",
+            "Load the sign-ups of those who did not take the action too, as events or as dated rows"
+            " of customers.",
+        )
     for suspect in suspects:
         _, first, width, _ = suspect.column
         if gap >= 1 and feature in study.features[first : first + width]:
