@@ -111,6 +111,7 @@ class Retailer:
             .agg(
                 F.round(F.sum(F.when(last_year, F.col("amount")).otherwise(0)), 2).alias("spend"),
                 F.count_if(last_year).alias("orders"),
+                F.min("day").alias("joined"),
             )
         )
         number = F.col("number")
@@ -121,6 +122,7 @@ class Retailer:
         return offers.where(self._uniform("takes", "number") < 1 / (1 + F.exp(-log_odds))).select(
             "customer_id",
             "number",
+            "joined",
             F.format_string("offer_%02d", number).alias("action"),
             planted_effect(number, F.col("spend")).alias("effect"),
         )
@@ -200,10 +202,13 @@ class Retailer:
             F.round("effect", 2).alias("amount"),
             F.lit("category_0").alias("category"),
         )
-        days = WINDOW_DAYS * self.n_windows
-        acted_on = AS_OF_DAY + WINDOW_DAYS - days + F.floor(days * self._uniform("acted", "number"))
+        first = F.greatest(
+            F.lit(AS_OF_DAY - WINDOW_DAYS * (self.n_windows - 1)), F.col("joined") + 1
+        )
+        days = AS_OF_DAY + WINDOW_DAYS - first
+        acted_on = first + F.floor(days * self._uniform("acted", "number"))
         acts = takings.select("customer_id", acted_on.alias("day"), "action")
-        lines, planted = self._orders(), {"planted_effects": takings.drop("number")}
+        lines, planted = self._orders(), {"planted_effects": takings.drop("number", "joined")}
         if self.n_campaigns:
             lines, mailings, planted["planted_curves"] = self._with_campaigns(lines)
             acts = acts.union(mailings.select("customer_id", "mailed", "action"))

@@ -61,6 +61,7 @@ unit_tests:
         rows: |
           select
             who as customer_id, date '2017-06-01' as occurred_on, 1 as amount, true as is_usable,
+            timestamp '2017-06-01' as occurred_at,
             string(explode_order) as order_key
           from (
             select string(id) as who, 4 as n from range(1, 61)

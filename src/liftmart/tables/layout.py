@@ -123,5 +123,7 @@ class Layout(Stored):
     def n_blocks(self) -> int:
         width = len(self.study.features) + len(self.study.comparisons) + 2 * self.activity_steps + 1
         width += 2 * len(self.study.outcomes) * bool(self.measures)
-        rows = min(MAX_BLOCK_ROWS, max(2_000, BLOCK_CELLS // width))
+        # In a pooled study each comparison has only some of a block's rows.
+        cells = BLOCK_CELLS * (3 if self.study.is_pooled else 1)
+        rows = min(MAX_BLOCK_ROWS, max(2_000, cells // width))
         return max(2, -(-self.study.n_rows // rows))
