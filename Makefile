@@ -1,6 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := $(CURDIR)/.venv/bin
 DEMO := build/demo
+MARKS ?= not slow and not lengthy
 
 .PHONY: demo retailer test test-slow lint lint-sql lint-types prerequisites
 
@@ -19,7 +20,7 @@ retailer: .venv/installed-demo
 	"$(BIN)/python" -m examples.simulated_retailer.run build/retailer
 
 test: lint
-	"$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder -rs -m "not slow"
+	"$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder -rs -m "$(MARKS)"
 
 test-slow: .venv/installed-dev
 	"$(BIN)/pytest" --numprocesses 2 -m slow

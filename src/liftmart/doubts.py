@@ -37,6 +37,7 @@ KINDS = {
     "too_many_values": Kind(UNBOUNDED, "A feature has too many values"),
     "unlike_any_control": Kind(UNBOUNDED, "Few comparable customers"),
     "missing_rows": Kind(UNBOUNDED, "Rows are missing"),
+    "same_day_campaign": Kind(UNBOUNDED, "Another campaign came with it"),
     "unclassified": Kind(UNBOUNDED, "The result is in doubt"),
     "negative_controls": Kind(MEASURED, "Actions that do nothing show effects"),
     "controls_acted_later": Kind(MEASURED, "Controls took the action later"),

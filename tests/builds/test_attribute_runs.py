@@ -13,6 +13,8 @@ from liftmart.errors import SpecError
 from liftmart.limits import MAX_TOKENS_PER_CUSTOMER
 from liftmart.warehouse.upkeep import token_vectors
 
+pytestmark = pytest.mark.lengthy
+
 N = 3000
 CHILDREN = {
     "attribute_name": "has_children",

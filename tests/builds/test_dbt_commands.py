@@ -141,6 +141,7 @@ def test_the_saved_parse_is_dropped_when_a_spec_names_another_model(project):
     assert "model.effects.buyers" in parents()
 
 
+@pytest.mark.lengthy
 def test_a_build_whose_every_row_goes_through_spark_gives_the_same(project, spark):
     spark.conf.set("spark.liftmart.directReads", "false")
     try:

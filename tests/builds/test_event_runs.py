@@ -276,6 +276,7 @@ def test_the_report_ranks_the_effects_and_shows_users_text_as_text(project, mart
         page.locator("article:visible").get_by_text(words).first.wait_for()
 
 
+@pytest.mark.lengthy
 def test_a_report_of_500_actions_is_small_and_can_be_searched(marts, open_page):
     def copies(rows):
         if not rows or "action" not in rows[0]:

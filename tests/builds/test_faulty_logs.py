@@ -7,6 +7,8 @@ import pytest
 
 from liftmart.warehouse import plan
 
+pytestmark = pytest.mark.lengthy
+
 TODAY = datetime.now(UTC).date()
 LINES = f"""
     select if(id div 200 between 60 and 79, null, id % 200) as customer_id,

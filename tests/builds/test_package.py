@@ -13,6 +13,8 @@ import yaml
 import liftmart
 from examples.model_value.simulate import ADDS, tables
 
+pytestmark = pytest.mark.lengthy
+
 ROOT = Path(__file__).parents[2]
 
 

@@ -27,6 +27,7 @@ SPEC = {
     "actions": [
         {"event": ["letter_a", "letter_b"], "name": "letter", **MAILED},
         {"event": "voucher", **MAILED},
+        {"event": "leaflet", **MAILED},
         {"event": "joined"},
         {"event": "signed_up"},
         {"event": "account"},
@@ -72,6 +73,7 @@ def mart(project, name, action, outcome="spend"):
         ("voucher", "spend_outside:tea", 0),
         ("voucher", "events:called", 1),
         ("voucher", "sum:usage.minutes", shop.MINUTES),
+        ("leaflet", "spend", 0),
         ("joined", "spend", 8 * shop.CLUB_A_WEEK),
         ("signed_up", "spend", shop.WELCOME),
         ("account", "spend", 0),
@@ -85,12 +87,18 @@ def test_the_planted_effects_are_found(project, action, outcome, truth):
 
 def test_there_is_one_result_for_each_action_and_outcome_and_one_row_for_each_taker(project):
     att = project.frame("select * from att").toPandas()
-    assert len(att) == 6 * 7 and set(att["as_of"].astype(str)) == {"2023-04-01"}
+    assert len(att) == 7 * 7 and set(att["as_of"].astype(str)) == {"2023-04-01"}
     assert "pooling 9 action windows" in project.first_build.output
     assert mart(project, "att", "voucher", "spend_outside:own")["status"][0] == "not_estimable"
     letter, takers = mart(project, "att", "letter"), mart(project, "htt", "letter")
     assert takers["customer_id"].is_unique and takers["n_takings"].max() == 3
     assert takers["n_takings"].sum() == letter["n_treated"][0]
+
+
+def test_a_campaign_that_only_anothers_takers_got_is_named_as_part_of_its_effect(project):
+    query = "select distinct action, message from cautions where code = 'same_day_campaign'"
+    ((action, message),) = project.rows(query)
+    assert action == "voucher" and "'leaflet'" in message
 
 
 def test_members_who_buy_each_week_are_all_retained(project):
@@ -135,7 +143,7 @@ def test_the_details_and_the_placebo_are_pooled_too(project):
     details = project.frame("select * from action_details").toPandas().set_index("action")
     assert (
         set(details.index[details["of_newcomers"]]) == {"signed_up", "account"}
-        and len(details) == 6
+        and len(details) == 7
     )
     assert details.loc["joined", "n_windows"] == 6
     assert 0.01 < details.loc["joined", "share_of_controls_taking_later"] < 0.06

@@ -20,6 +20,8 @@ from thrift.transport.TTransport import TTransportException
 
 from liftmart.cli.scaffold import scaffold
 
+pytestmark = pytest.mark.lengthy
+
 BIN = Path(sys.executable).parent
 ENVIRONMENT = os.environ | {
     "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m",

@@ -16,6 +16,8 @@ import pytest
 from liftmart.cli.scaffold import scaffold
 from liftmart.session import warm
 
+pytestmark = pytest.mark.lengthy
+
 BIN = Path(sys.executable).parent
 ENVIRONMENT = os.environ | {
     "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m",

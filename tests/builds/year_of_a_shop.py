@@ -34,6 +34,7 @@ def tables(seed=0):
         for week, effect in enumerate(FADING):
             add(everyone[letter], mailed + 7 * week + rng.integers(0, 7, letter.sum()), effect)
         add(everyone[voucher], mailed + rng.integers(0, HORIZON, voucher.sum()), VOUCHER, "tea")
+        events.append((everyone[voucher & (everyone % 2 == 0)], mailed, "leaflet"))
         events.append((everyone[voucher], mailed + 9, "called"))
         minutes[voucher, mailed // 7 + 2] += MINUTES
     events.append((rng.integers(0, 3000, N), rng.integers(0, N_DAYS, N), "called"))

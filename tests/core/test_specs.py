@@ -1,8 +1,10 @@
 import json
+from types import SimpleNamespace
 
 import jsonschema
 import pytest
 
+from dbt.adapters.sparkpy.project import ProjectBridge
 from liftmart.errors import SpecError, nearest
 from liftmart.spec.analyses import TableSpec
 from liftmart.spec.folder import read_specs
@@ -105,3 +107,12 @@ def test_a_date_at_the_end_of_time_is_refused():
     spec = {"analysis_name": "a", "as_of": "9999-12-31", "actions": [{"event": "joined"}]}
     with pytest.raises(SpecError, match="not between the years 1900 and 2199"):
         parse_spec(spec, "a.json")
+
+
+def test_an_outcome_that_two_specs_word_differently_is_read_once(tmp_path):
+    (tmp_path / "specs").mkdir()
+    for name, more in {"a": {}, "b": {"date_column": "occurred_at"}}.items():
+        keys = {"analysis_name": name, "outcomes": [{"table": "usage", "column": "minutes"} | more]}
+        (tmp_path / "specs" / f"{name}.json").write_text(json.dumps(EVENT | keys))
+    config = SimpleNamespace(credentials=SimpleNamespace(project_root=tmp_path))
+    assert len(ProjectBridge(config, None, None).table_measures) == 1

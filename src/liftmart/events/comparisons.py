@@ -10,12 +10,10 @@ from typing import Literal
 from liftmart.doubts import DataFault, Doubt
 from liftmart.events.log_faults import Logs, carried_over, pooled
 from liftmart.events.outcomes import Outcomes
+from liftmart.events.same_days import SameDays
 from liftmart.events.tables import EVERYONE, EventTables
 from liftmart.findings import Row
 from liftmart.passes.study import Comparison, Timing
-
-MAX_BESIDE = 10
-NEARLY_ALL = 0.98
 
 
 @dataclass
@@ -44,18 +42,13 @@ class Comparisons:
 
     def _takers(self, action: Row) -> dict[int, int]:
         """By window."""
-        return self._all_takers[action["action_number"]]
-
-    @cached_property
-    def _all_takers(self) -> dict[int, dict[int, int]]:
-        counts = {a["action_number"]: a["takers_by_window"] or {} for a in self.actions}
-        return {a: {w: n for w, n in own.items() if w in self.logs} for a, own in counts.items()}
+        return {w: n for w, n in (action["takers_by_window"] or {}).items() if w in self.logs}
 
     def _comparison(self, action: Row) -> Comparison:
         numbers, outcomes = sorted(self._takers(action)), self.outcomes.of_action(action)
         numbers = numbers or list(self.logs)[-1:]
-        first = self.logs[numbers[0]].window
-        is_real_control = action["taken_as"] in self.tables.spec.control_names
+        is_listed = action["taken_as"] in self.tables.spec.control_names
+        doubts = [*self._doubts(action), *self._same_days.doubts(action)]
         return Comparison(
             action=action["action"],
             outcomes=outcomes,
@@ -63,70 +56,31 @@ class Comparisons:
             headline=not action["is_made_up"],
             pacing=None if self.is_placebo else _pacing(action),
             is_default=action["is_default"],
-            doubts=[] if self.is_placebo else list(self._doubts(action)),
+            doubts=[] if self.is_placebo else doubts,
             faults=self._all_faults(action, outcomes),
-            timing=Timing(
-                windows=numbers,
-                window_days=(first["action_end"] - first["as_of"]).days,
-                history_days=max(
-                    (first["as_of"] - (first["data_start"] or first["as_of"])).days, 0
-                ),
-                counts_from_action=action["counts_from_action"],
-                of_newcomers=action["of_newcomers"],
-                takings=self.outcomes.measure(f"took:{action['action_number']}")
-                if action["occurrence"] == "any"
-                else None,
-                share_buying_first=action["share_buying_first"] or 0.0,
-                beside=[] if self.is_placebo else self._beside(action),
-            ),
-            negative_control="made up"
-            if action["is_made_up"]
-            else "real"
-            if is_real_control
-            else None,
+            timing=self._timing(action, numbers),
+            negative_control="made up" if action["is_made_up"] else "real" if is_listed else None,
+        )
+
+    def _timing(self, action: Row, windows: list[int]) -> Timing:
+        first, can_repeat = self.logs[windows[0]].window, action["occurrence"] == "any"
+        history = first["as_of"] - (first["data_start"] or first["as_of"])
+        takings = f"took:{action['action_number']}"
+        return Timing(
+            windows=windows,
+            window_days=(first["action_end"] - first["as_of"]).days,
+            history_days=max(history.days, 0),
+            counts_from_action=action["counts_from_action"],
+            of_newcomers=action["of_newcomers"],
+            takings=self.outcomes.measure(takings) if can_repeat else None,
+            share_buying_first=action["share_buying_first"] or 0.0,
+            beside=self._same_days.to_balance(action),
         )
 
     @cached_property
-    def _campaigns(self) -> list[Row]:
+    def _same_days(self) -> SameDays:
         dated = {n for n, logs in self.logs.items() if logs.window["schedule"] != "regular"}
-        return [a for a in self.actions if dated & self._takers(a).keys() and not a["of_newcomers"]]
-
-    @cached_property
-    def _together(self) -> dict[tuple[int, int], int]:
-        windows = Counter(w for action in self._campaigns for w in self._takers(action))
-        shared = [window for window, n_actions in windows.items() if n_actions > 1]
-        return self.tables.taken_together(shared) if shared else {}
-
-    def _beside(self, action: Row) -> list[int]:
-        """The campaigns of the same days whose takers are most unlike its controls.
-
-        One that hardly anyone else has may be a result of it, as opening is of being mailed.
-        """
-        if action["of_newcomers"]:
-            return self._beside_newcomers(action)
-        own, gaps = self._takers(action), {}
-        for other in self._campaigns if action in self._campaigns else []:
-            shared = {w: n for w, n in self._takers(other).items() if w in own}
-            if not shared or set(action["own_values"]) & set(other["own_values"]):
-                continue
-            both = self._together.get((action["action_number"], other["action_number"]), 0)
-            if both < NEARLY_ALL * sum(shared.values()):
-                by_chance = sum(own[w] * n / self._n_customers(w) for w, n in shared.items())
-                gaps[other["action_number"]] = abs(both - by_chance)
-        return sorted(gaps, key=lambda other: -gaps[other])[:MAX_BESIDE]
-
-    def _beside_newcomers(self, action: Row) -> list[int]:
-        """The other events with which many customers first appear."""
-        sizes = {
-            other["action_number"]: other["n_takers"]
-            for other in self.actions
-            if other["of_newcomers"] and not set(action["own_values"]) & set(other["own_values"])
-        }
-        return sorted(sizes, key=lambda other: -sizes[other])[:MAX_BESIDE]
-
-    def _n_customers(self, window: int) -> float:
-        seen = self.tables.by_window.get(window)
-        return max(seen["n_controls"] / seen["control_share"], 1) if seen else 1.0
+        return SameDays(self.tables, self.actions, set() if self.is_placebo else dated)
 
     def _doubts(self, action: Row) -> Iterator[Doubt]:
         takers, windows = self._takers(action), [logs.window for logs in self.logs.values()]
@@ -177,7 +131,7 @@ class Comparisons:
         ]
         if self.is_placebo or not takers:
             return faults
-        everyone = sum(map(self._n_customers, takers))
+        everyone = sum(map(self.tables.n_customers, takers))
         controls = max(everyone - whole - len(takers) * action["n_earlier_takers_left_out"], 1)
         of_action = [
             (count / whole, self.logs[w].faults_of_action(action["is_purchase"], whole / controls))
@@ -194,7 +148,7 @@ class Comparisons:
         totals, seen = self._carried_totals, self.tables.by_window.values()
         own, everyone = totals.get(action["action_number"], {}), totals.get(EVERYONE, {})
         takers, n_controls = action["n_takers"], sum(window["n_controls"] for window in seen)
-        others = 1 - takers / sum(map(self._n_customers, self.tables.by_window))
+        others = 1 - takers / sum(map(self.tables.n_customers, self.tables.by_window))
         more = {}
         for outcome in (self.outcomes.listed[k] for k in outcomes if totals and others > 0):
             keys = [

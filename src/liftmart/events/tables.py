@@ -71,6 +71,11 @@ class EventTables:
         )
         return {row["window_number"]: row.asDict() for row in rows.collect()}
 
+    def n_customers(self, window: int) -> float:
+        """Before any were left out by sampling."""
+        seen = self.by_window.get(window)
+        return max(seen["n_controls"] / seen["control_share"], 1) if seen else 1.0
+
     def carried(self) -> dict[int, dict[str, float]]:
         """By action, and for all controls: later payments on orders from the action window."""
         some = self.outcomes.where(F.size("carried") > 0).select(*KEY, "carried")

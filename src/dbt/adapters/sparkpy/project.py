@@ -148,8 +148,9 @@ class ProjectBridge:
     @property
     def table_measures(self) -> list[Measure]:
         """The outcomes that come from users' own tables."""
-        asked = {m for spec in self._event_specs for m in spec.measures if m.table}
-        return sorted(asked, key=lambda measure: (measure.counted, measure.dated_by))
+        asked = (m for spec in self._event_specs for m in spec.measures if m.table)
+        once_each = {(measure.counted, measure.dated_by): measure for measure in asked}
+        return [once_each[key] for key in sorted(once_each)]
 
     @property
     def label_columns(self) -> list[str]:
