@@ -105,7 +105,7 @@ class World:
         files = [("transactions", lines), ("events", _in_file(self.events.assign(second=43200)))]
         files += [] if self.customers is None else [("customers", self.customers)]
         spec = {
-            "as_of": str((FIRST_DAY + pd.Timedelta(days=AS_OF)).date()),
+            "as_of": str((FIRST_DAY + pd.DateOffset(days=AS_OF)).date()),
             "lookback_days": 180,
             "horizon_days": END - OUTCOME,
             "actions": [{"event": "joined"}, {"event": "nothing"}],
