@@ -30,10 +30,10 @@ class Comparisons:
         found = []
         for action in (a for a in self.actions if not (a["is_made_up"] and self.is_placebo)):
             own = self._comparison(action)
-            twin = own.model_copy(update={"population": "all", "headline": False, "pacing": None})
-            found += [
-                (one, action["action_number"]) for one in (own, twin)[: 1 + self._has_twin(action)]
-            ]
+            found.append((own, action["action_number"]))
+            if self._has_twin(action):
+                everyone = {"population": "all", "headline": False, "pacing": None}
+                found.append((own.model_copy(update=everyone), action["action_number"]))
         return found
 
     def _has_twin(self, action: Row) -> bool:

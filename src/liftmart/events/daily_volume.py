@@ -156,10 +156,10 @@ def lasting_jump(
             before, after = values[max(cut - JUMP_DAYS, 0) : cut], values[cut : cut + JUMP_DAYS]
             step = np.median(after) - np.median(before)
             scatter = np.abs([*(before - np.median(before)), *(after - np.median(after))]).mean()
-            # A campaign of small orders passes, and a new currency does not.
-            earlier = values[max(cut - 3 * JUMP_DAYS, 0) : cut]
-            later = values[cut : cut + 3 * JUMP_DAYS]
-            stays = (np.median(later) - np.median(earlier)) * np.sign(step) > np.log(JUMP)
-            if abs(step) > max(np.log(JUMP), CLEAR_Z * scatter) and scatter < least and stays:
-                best, least = (days[cut], float(np.exp(step))), scatter
+            if abs(step) > max(np.log(JUMP), CLEAR_Z * scatter) and scatter < least:
+                # A campaign of small orders passes, and a new currency does not.
+                earlier = values[max(cut - 3 * JUMP_DAYS, 0) : cut]
+                later = values[cut : cut + 3 * JUMP_DAYS]
+                if (np.median(later) - np.median(earlier)) * np.sign(step) > np.log(JUMP):
+                    best, least = (days[cut], float(np.exp(step))), scatter
     return best

@@ -62,11 +62,9 @@ class EventTables:
 
     @cached_property
     def by_window(self) -> dict[int, Row]:
-        control = F.col("is_control")
         rows = self.cohort.groupBy("window_number").agg(
             F.count("*").alias("n_rows"),
-            F.count_if(control).alias("n_controls"),
-            F.count_if(control & F.col("is_active")).alias("n_active"),
+            F.count_if("is_control").alias("n_controls"),
             F.max("control_share").alias("control_share"),
         )
         return {row["window_number"]: row.asDict() for row in rows.collect()}
