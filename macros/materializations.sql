@@ -31,6 +31,14 @@
 {% endmaterialization %}
 
 
+{#- Copies the marts to the places that the profile names. -#}
+{% materialization liftmart_copying, adapter='sparkpy' %}
+    {% do adapter.liftmart().build.copy_marts() %}
+    {% call noop_statement('main', 'OK') %}{{ compiled_code }}{% endcall %}
+    {{ return({'relations': []}) }}
+{% endmaterialization %}
+
+
 {#- Ends the ledger and each mart, so that no selection of them passes over a failed run. -#}
 {% macro conclude() -%}
     {%- if execute and flags.WHICH != 'clone' -%}

@@ -46,7 +46,11 @@
 {%- endmacro %}
 
 
-{#- The columns of the model's contract, in its order. -#}
+{#- The columns of the model's contract, in its order. An argument gives one its own expression. -#}
 {% macro contract_columns() -%}
-    {{ model.columns.keys() | join(', ') if execute else '*' }}
+    {%- for name in model.columns if execute -%}
+        {{ kwargs[name] ~ ' as ' if name in kwargs }}{{ name }}{{ ', ' if not loop.last }}
+    {%- else -%}
+        *
+    {%- endfor -%}
 {%- endmacro %}

@@ -82,7 +82,10 @@
     )
 
     select
-        * except (shifts),
+        feature,
+        null_rate_shift,
+        fill_value_change,
+        psi,
         greatest(shifts[0], shifts[4], shifts[8]) as percentile_shift,
         array_max(shifts) as bucket_edge_shift
     from compared

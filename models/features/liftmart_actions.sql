@@ -12,7 +12,14 @@ listed as (select inline(actions) from run),
 
 wanted as (
     select distinct
-        * except (value),
+        position,
+        purchase_column,
+        name,
+        prefix,
+        occurrence,
+        comparison,
+        counts_from_action,
+        min_customers,
         collect_set(value) over (partition by position) as wanted_values
     from listed
 ),
@@ -38,8 +45,8 @@ by_window as (
 
 counted as (
     select
-        position,
-        action,
+        position as counted_position,
+        action as counted_action,
         {% for kind in ('known', 'newcomers') %}
             sum(n_{{ kind }}) as n_{{ kind }},
             sum(n_{{ kind }}_at_the_till) as n_{{ kind }}_at_the_till,
@@ -60,16 +67,16 @@ counted as (
 judged as (
     select
         wanted.*,
-        counted.* except (position, action),
-        coalesce(counted.action, wanted.name) as taken_as,
+        counted.*,
+        coalesce(counted.counted_action, wanted.name) as taken_as,
         coalesce(counted.n_known, 0) < {{ enough }} as lacks_known,
         wanted.purchase_column is null
         and coalesce(counted.n_newcomers, 0) >= {{ enough }}
         and (lacks_known or (run.pools and not wanted.counts_from_action)) as has_newcomers
     from wanted
     cross join run
-    left join counted on wanted.position = counted.position
-    where wanted.name is not null or counted.action is not null
+    left join counted on wanted.position = counted.counted_position
+    where wanted.name is not null or counted.counted_action is not null
 ),
 
 kinds as (

@@ -16,7 +16,7 @@ flows as ({{ liftmart.this_run('liftmart_flows') }}),
 placed as (
     select /*+ broadcast(windows) */
         population.period,
-        arms.* except (run_id),
+        arms.*,
         if(
             population.first_seen >= windows.as_of,
             datediff(population.first_seen, windows.as_of),

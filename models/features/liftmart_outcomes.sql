@@ -29,7 +29,7 @@ later as (
 
 by_horizon as (
     select
-        * except (horizon_days),
+        *,
         explode(horizon_days) as n_days
     from later
     where not (is_refund and is_of_window)

@@ -14,7 +14,7 @@ wanted as (select inline(actions) from run),
 looked_at as (
     select
         purchase_column,
-        collect_set(value = '*') as is_each
+        collect_set(value = '*') as are_each
     from wanted
     group by purchase_column
 ),
@@ -85,7 +85,7 @@ acts as (
         occurred_on,
         occurred_at,
         '' as purchase_column,
-        array(true) as is_each,
+        array(true) as are_each,
         string(number + 1) as value
     from drawn
     where number < n_made_up
@@ -93,8 +93,8 @@ acts as (
 
 keyed as (
     select
-        * except (is_each),
-        explode(is_each) as is_each
+        *,
+        explode(are_each) as is_each
     from acts
     where value is not null
 ),
@@ -123,7 +123,10 @@ matched as (
 
 days as (
     select
-        * except (occurred_at),
+        customer_id,
+        occurred_on,
+        position,
+        action,
         int(count(*)) as n_that_day,
         min(occurred_at) as acted_at,
         lag(occurred_on) over (partition by customer_id, position, action order by occurred_on)
@@ -142,7 +145,11 @@ settings as (
 )
 
 select /*+ broadcast(settings, window_days) */
-    days.* except (previous_on, acted_at),
+    days.customer_id,
+    days.occurred_on,
+    days.position,
+    days.action,
+    days.n_that_day,
     settings.is_event,
     window_days.window_number,
     population.first_seen >= window_days.as_of as is_new,

@@ -8,8 +8,8 @@ import pytest
 from scipy.special import expit
 
 import liftmart
+from liftmart.contracts import contracts
 from liftmart.errors import LiftmartError
-from liftmart.notebook.contracts import contracts
 
 SHARED = {
     "table": "people",

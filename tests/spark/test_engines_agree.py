@@ -15,6 +15,7 @@ from liftmart.engines.local.table import LocalTable
 from liftmart.engines.spark.engine import SparkEngine
 from liftmart.engines.spark.frames import as_frame
 from liftmart.engines.spark.table import SparkTable
+from liftmart.engines.spark.versions import from_arrow
 from liftmart.spec.reading import parse_spec
 
 N = 700
@@ -61,7 +62,7 @@ def rows():
 
 
 def test_hashes_are_sparks_for_every_type(spark, rows):
-    table, frame = LocalTable(rows), spark.createDataFrame(rows)
+    table, frame = LocalTable(rows), from_arrow(spark, rows)
     theirs = frame.select([F.xxhash64(name).alias(name) for name in rows.column_names]).toArrow()
     for name in rows.column_names:
         assert xxhash64([table.column(name)], N).tolist() == theirs[name].to_pylist(), name
@@ -78,7 +79,7 @@ def test_hashes_are_sparks_for_every_type(spark, rows):
 def test_layouts_and_blocks_are_the_same(spark, rows, keys):
     shared = {"analysis_name": "a", "table": "t", "target_column": ["y", "churned"]}
     spec = parse_spec(shared | {"missing_values": {"y": [-999], "tier": ["plain"]}} | keys, "spec")
-    here, there = LocalTable(rows), SparkTable(spark.createDataFrame(rows))
+    here, there = LocalTable(rows), SparkTable(from_arrow(spark, rows))
     layout = pipeline.plan(here, spec)
     assert layout.model_dump() == pipeline.plan(there, spec).model_dump()
     theirs = SparkEngine.for_a_program(spark).pack(there, layout).one_by_one()
@@ -89,7 +90,7 @@ def test_layouts_and_blocks_are_the_same(spark, rows, keys):
 
 
 def test_combinations_are_the_same(spark, rows):
-    here, there = LocalTable(rows), SparkTable(spark.createDataFrame(rows))
+    here, there = LocalTable(rows), SparkTable(from_arrow(spark, rows))
     for name in (name for name in here.names if here.kind(name) != "other" and name != "tier"):
         lengths = {name: 10, "tier": None}
         assert here.combinations(lengths, 50) == there.combinations(lengths, 50), name

@@ -11,9 +11,10 @@ with att as (
 matched as (
     select
         att.*,
-        costs.* except (analysis_name, action, outcome, margin_rate),
+        costs.cost_per_taker as row_cost_per_taker,
+        costs.fixed_cost as row_fixed_cost,
         if(costs.outcome is not null or att.outcome_kind = 'spend', costs.margin_rate, null)
-            as margin_rate,
+            as row_margin_rate,
         4 * int(costs.action is not null) + 2 * int(costs.analysis_name is not null)
         + int(costs.outcome is not null) as specificity
     from att
@@ -26,11 +27,12 @@ matched as (
 
 -- Each cell comes from the most specific row of the seed that fills it.
 priced as (
-    select distinct
-        * except (cost_per_taker, fixed_cost, margin_rate, specificity),
-        first(cost_per_taker, true) over seed_rows as cost_per_taker,
-        first(fixed_cost, true) over seed_rows as fixed_cost,
-        if(outcome_kind = 'profit', 1, first(margin_rate, true) over seed_rows) as margin_rate
+    select
+        *,
+        specificity = max(specificity) over seed_rows as is_most_specific,
+        first(row_cost_per_taker, true) over seed_rows as cost_per_taker,
+        first(row_fixed_cost, true) over seed_rows as fixed_cost,
+        if(outcome_kind = 'profit', 1, first(row_margin_rate, true) over seed_rows) as margin_rate
     from matched
     window seed_rows as (
         partition by run_id, action, outcome order by specificity desc
@@ -47,6 +49,7 @@ totalled as (
             coalesce(cost_per_taker, 0) * n_takers + coalesce(fixed_cost, 0)
         ) as total_cost
     from priced
+    where is_most_specific
 ),
 
 -- An effect that only pulled purchases forward covers its cost for a while, but has not paid back.

@@ -29,8 +29,9 @@ sides as (
 ),
 
 paired as (
-    select distinct
-        * except (is_new, result),
+    select
+        *,
+        is_new = max(is_new) over pair as stands_for_pair,
         max(if(is_new, result, null)) over pair as newer,
         max(if(is_new, null, result)) over pair as older
     from sides
@@ -49,6 +50,7 @@ changes as (
         newer.estimate - older.estimate as change,
         (newer.estimate - older.estimate) / newer.std_error as change_in_std_errors
     from paired
+    where stands_for_pair
 )
 
 select {{ liftmart.contract_columns() }}

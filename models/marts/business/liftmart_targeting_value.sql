@@ -2,7 +2,8 @@
 with shares as (
     select
         top.*,
-        whole.* except (run_id, analysis_name, as_of, published_at, action, outcome),
+        whole.status,
+        whole.margin_rate,
         bigint(round(top.share_of_takers * whole.n_treated)) as n_customers,
         whole.total_cost
         - coalesce(whole.cost_per_taker, 0) * (whole.n_treated - n_customers) as cost

@@ -20,18 +20,19 @@ later as (
 
 actions as (
     select
-        listed.* except (of_newcomers, counts_from_action, share_of_controls_taking_later),
-        coalesce(listed.of_newcomers, false) as of_newcomers,
-        coalesce(listed.counts_from_action, false) as counts_from_action,
-        coalesce(size(listed.takers_by_window), int(listed.n_takers > 0)) as n_windows,
-        coalesce(later.share, listed.share_of_controls_taking_later)
-            as share_of_controls_taking_later
+        listed.*,
+        later.share as later_share,
+        coalesce(size(listed.takers_by_window), int(listed.n_takers > 0)) as n_windows
     from {{ ref('liftmart_actions') }} as listed
     left join later on listed.run_id = later.run_id and listed.action = later.action
     where listed.is_made_up is not true
 )
 
-select {{ liftmart.contract_columns() }}
+select {{ liftmart.contract_columns(
+    of_newcomers='coalesce(of_newcomers, false)',
+    counts_from_action='coalesce(counts_from_action, false)',
+    share_of_controls_taking_later='coalesce(later_share, share_of_controls_taking_later)'
+) }}
 from actions
 inner join windows using (run_id)
 inner join {{ ref('liftmart_published') }} using (run_id)

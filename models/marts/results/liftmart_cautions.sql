@@ -17,7 +17,7 @@ with headlines as (
 
 listed as (
     select
-        * except (found),
+        *,
         found.status,
         found.status_reason,
         posexplode_outer(found.cautions) as (place, caution)

@@ -29,6 +29,7 @@ select
     format_version,
     started_at,
     recorded_at as finished_at,
-    published_at
+    published_at,
+    input_versions
 from events
 where recency = 1

@@ -463,6 +463,9 @@ models:
       - name: published_at
         data_type: timestamp
         description: When it was last published; null if it never was.
+      - name: input_versions
+        data_type: string
+        description: The version of each Delta table and the snapshot id of each Iceberg table that it read, as JSON.
 
   - name: liftmart_quality_checks
     description: One row for each published or blocked run, check and subject.

@@ -12,6 +12,7 @@ from scipy.special import log_softmax
 from liftmart.arrays import Array
 from liftmart.attributes.models import Boosted, Linear
 from liftmart.attributes.vocabulary import Examples, Limits
+from liftmart.learning import trees_library
 from liftmart.learning.boosting import BASE_PARAMS
 
 PENALTIES = (300.0, 75.0, 20.0, 5.0, 1.0, 0.25)
@@ -128,8 +129,7 @@ def fusion(training: Training) -> Linear:
 
 
 def lightgbm(training: Training) -> Boosted | Linear:
-    from lightgbm import Dataset, early_stopping, train
-
+    library = trees_library.lightgbm()
     inner, validation = training.inner, training.validation
     columns = np.sort(inner.ranked_columns(training.limits, training.families)[:TREE_COLUMNS])
     if not len(columns):
@@ -146,8 +146,8 @@ def lightgbm(training: Training) -> Boosted | Linear:
         "force_col_wise": False,
         "force_row_wise": True,  # far faster on sparse rows
     }
-    data = Dataset(sparse.csr_matrix(inner.x[:, columns]), inner.y, params=params)
+    data = library.Dataset(sparse.csr_matrix(inner.x[:, columns]), inner.y, params=params)
     held = data.create_valid(sparse.csr_matrix(validation.x[:, columns]), validation.y)
-    stop = early_stopping(PATIENCE, verbose=False)
-    model = train(params, data, MAX_ROUNDS, valid_sets=[held], callbacks=[stop])
+    stop = library.early_stopping(PATIENCE, verbose=False)
+    model = library.train(params, data, MAX_ROUNDS, valid_sets=[held], callbacks=[stop])
     return Boosted(text=model.model_to_string(), **training.named(columns))

@@ -16,6 +16,7 @@ from liftmart.attributes.models import AttributeModel
 from liftmart.attributes.thresholds import UNLABELLED, assign, can_be_labelled
 from liftmart.engines.spark.frames import as_frame, local_frame
 from liftmart.engines.spark.table import SparkTable
+from liftmart.engines.spark.versions import to_arrow
 from liftmart.errors import SpecError, nearest
 from liftmart.limits import MAX_LABEL_VALUES
 from liftmart.tables.values import TRUTH
@@ -90,7 +91,7 @@ class Vectors:
         """A sample by hash, within bounds on both rows and tokens."""
         spark = self.everyone.sparkSession
         known = labels.frame.join(self.everyone, "customer_id", "semi")
-        drawn = known.orderBy(F.xxhash64(F.lit(1), "customer_id")).limit(MAX_EXAMPLES).toArrow()
+        drawn = to_arrow(known.orderBy(F.xxhash64(F.lit(1), "customer_id")).limit(MAX_EXAMPLES))
         for value in set(pc.unique(drawn["label"]).to_pylist()) - set(values):
             raise SpecError(f"{key}: {value!r} is not among the labels.{nearest(value, values)}")
         ids = F.broadcast(
@@ -115,7 +116,7 @@ class Vectors:
                     f" and there are {counts}. Mend the rare values, group them, or make them null."
                 )
         chosen = as_frame(spark, drawn.append_column("y", pa.array(y)))
-        rows = self._joined(chosen, found).toArrow().sort_by("key").combine_chunks().to_batches()[0]
+        rows = to_arrow(self._joined(chosen, found)).sort_by("key").combine_chunks().to_batches()[0]
         return Labelled(*_tokens(rows), rows["y"].to_numpy())
 
     def scores(self, model: AttributeModel) -> DataFrame:

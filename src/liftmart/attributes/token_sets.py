@@ -16,6 +16,7 @@ from pyspark.sql import functions as F
 
 from liftmart.engines.spark import codec
 from liftmart.engines.spark.spool import PIECES_SCHEMA, Spool
+from liftmart.engines.spark.versions import dealt
 from liftmart.limits import MAX_TOKENS_PER_CUSTOMER
 
 VECTORS_SCHEMA = "customer_id string, tokens array<bigint>"
@@ -37,7 +38,7 @@ def token_sets(lines: DataFrame) -> DataFrame:
         F.pmod(F.xxhash64("customer_id"), F.lit(n_parts)).alias("part"),
     )
     pieces = hashed.mapInArrow(partial(_cut, spool, n_parts), PIECES_SCHEMA)
-    return pieces.repartitionById(n_parts, "part").mapInArrow(partial(_sets, spool), VECTORS_SCHEMA)
+    return dealt(pieces, n_parts, "part").mapInArrow(partial(_sets, spool), VECTORS_SCHEMA)
 
 
 def _cut(spool: Spool, n_parts: int, batches: Batches) -> Batches:

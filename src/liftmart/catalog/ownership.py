@@ -10,20 +10,24 @@ import uuid
 from pathlib import Path
 
 from liftmart import storage
+from liftmart.catalog import leases
 from liftmart.catalog.run_table import stored_tables
 from liftmart.catalog.schema import OWNER_FILE, Catalog, Owner
 from liftmart.errors import LiftmartError
+from liftmart.progress import announce
 from liftmart.session.folder import make_private
+from liftmart.session.locks import Notify
 from liftmart.text import literal
 
 TOKEN_VIEW = "liftmart_owner"  # Hive refuses a property on a schema whose path has a space
 
 
-def take_for_writing(catalog: Catalog, project: Path) -> None:
+def take_for_writing(catalog: Catalog, project: Path, notify: Notify = announce) -> None:
     """Raise unless the schema is this project's; then clear what killed or dropped tables left.
 
     It must come before a command's first write, or the new files would look abandoned.
     """
+    leases.take(catalog.spark, catalog.schema, notify)
     me = Owner(token=uuid.uuid4().hex, host=socket.gethostname(), project=str(project))
     path, owner = storage.local_path(catalog.folder), catalog.owner()
     is_inside = bool(path and path.resolve().is_relative_to((project / "warehouse").resolve()))
@@ -46,7 +50,7 @@ def take_for_writing(catalog: Catalog, project: Path) -> None:
         me.inherited = _unknown_folders(catalog)
     # The old token stays valid until the folder has the new one, in case of a kill in between.
     former = owner.token if owner and has_seen_all else ""
-    catalog.spark.sql(
+    catalog.change(
         f"{'alter' if tokens else 'create'} view {catalog.qualified(TOKEN_VIEW)}"
         f" as select {literal(me.token)} as token, {literal(former)} as former_token"
     )

@@ -1,27 +1,49 @@
 """One schema's tables, and how one is replaced without a moment in which it could be lost."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
+import pyarrow as pa
 from pydantic import BaseModel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructField
 
 from liftmart import storage
+from liftmart.catalog import leases
+from liftmart.catalog.description import Description
 from liftmart.engines.spark.direct import allows_direct_reads
 from liftmart.engines.spark.frames import Output, as_frame, schema_of, write_parquet
+from liftmart.errors import LiftmartError
+from liftmart.progress import announce
 from liftmart.text import literal, quoted
 
-STAGED, BACKUP = "__dbt_tmp", "__dbt_backup"
+STAGED = "__dbt_tmp"
+BACKUP = "__dbt_backup"  # what a swap by a release before 0.6 left, if it was killed
+WHOLE = "liftmart.whole"  # marks a staged table that is fit to take its place
 VERSIONS = ".versions"
 OWNER_FILE = "_owner.json"
 
 
 def declared(fields: list[StructField]) -> str:
     return ", ".join(f"{quoted(field.name)} {field.dataType.simpleString()}" for field in fields)
+
+
+def create_schema(spark: SparkSession, name: str) -> None:
+    if not spark.catalog.databaseExists(quoted(name)):
+        try:
+            spark.sql(f"create schema {quoted(name)}")
+        except leases.REFUSALS:
+            if not spark.catalog.databaseExists(quoted(name)):  # another machine may have made it
+                raise
+
+
+def _is_version(location: str | None) -> bool:
+    return (location or "").rpartition("/")[0].endswith(VERSIONS)
 
 
 class Owner(BaseModel):
@@ -55,19 +77,43 @@ class Catalog:
         # Spark escapes a schema's location, but takes and gives a table's as it is.
         return unquote(next(row[1] for row in rows if row[0] == "Location"))
 
-    def direct_path(self, location: str) -> Path | None:
-        """For rows to go around Spark. Other storage may need its settings, as for encryption."""
-        return storage.local_path(location) if self._allows_direct else None
+    def is_direct(self, location: str) -> bool:
+        """Whether rows may go there and back around Spark."""
+        return self._allows_direct and storage.is_direct(location)
 
     @cached_property
     def _allows_direct(self) -> bool:
         return allows_direct_reads(self.spark)
 
+    def describe(self, name: str) -> Description:
+        return Description.of(self.spark, self.qualified(name))
+
     def location(self, name: str) -> str | None:
         """None for a view."""
-        rows = self.spark.sql(f"describe table extended {self.qualified(name)}").collect()
-        details = rows[[row[0] for row in rows].index("# Detailed Table Information") :]
-        return next((row[1] for row in details if row[0] == "Location"), None)
+        return self.describe(name).location
+
+    def change(self, statement: str) -> None:
+        leases.confirm()
+        self.spark.sql(statement)
+
+    def delete(self, location: str) -> None:
+        leases.confirm()
+        storage.remove(location)
+
+    def put(self, file: Path, location: str) -> None:
+        leases.confirm()
+        if not storage.is_encrypted(location):
+            return storage.put(str(file), location, file.name)
+        spark: Any = self.spark
+        if "_jsc" not in vars(spark):
+            raise LiftmartError(
+                f"Spark encrypts what it writes to {location}, and liftmart load can't do that over"
+                " Spark Connect. Run it with a profile that starts Spark, and with no server."
+            )
+        paths = spark._jvm.org.apache.hadoop.fs.Path
+        target = paths(f"{location}/{file.name}")
+        store = target.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
+        store.copyFromLocalFile(paths(storage.location_of(file)), target)
 
     def table_names(self) -> set[str]:
         rows = self.spark.sql(f"show tables in {quoted(self.schema)}").collect()
@@ -84,13 +130,18 @@ class Catalog:
     def new_location(self, name: str, root: str | None = None) -> str:
         return f"{root or self.folder}/{name}{VERSIONS}/{uuid.uuid4().hex}"
 
-    def _discard(self, name: str) -> None:
-        """Drop a table, and delete its files if they are a version that liftmart wrote."""
-        if self.exists(name):
-            location = self.location(name) or ""
-            self.spark.sql(f"drop table {self.qualified(name)}")
-            if location.rpartition("/")[0].endswith(VERSIONS):
-                storage.remove(location)
+    def drop(self, name: str, keeping: str | None = None) -> None:
+        """Its files go too, if they are a version that liftmart wrote and is not `keeping`."""
+        old = self.describe(name)
+        self.change(f"drop {'view' if old.is_view else 'table'} {self.qualified(name)}")
+        if old.location and old.location != keeping and _is_version(old.location):
+            self.delete(old.location)
+
+    def _discard(self, spare: str) -> None:
+        """A swap that was killed near its end leaves two names for the same files."""
+        if self.exists(spare):
+            real = spare.removesuffix(STAGED).removesuffix(BACKUP)
+            self.drop(spare, keeping=self.location(real) if self.exists(real) else None)
 
     def stage(self, name: str) -> str:
         """A free name under which to build the next version."""
@@ -99,14 +150,45 @@ class Catalog:
 
     def swap_in(self, name: str) -> None:
         """Make the staged table the real one, then delete the one that it replaces."""
-        if self.exists(name):
-            self._discard(name + BACKUP)
-            if self.location(name) is None:
-                self.spark.sql(f"drop view {self.qualified(name)}")
-            else:
-                self._rename(name, name + BACKUP)
-        self._rename(name + STAGED, name)
-        self._discard(name + BACKUP)
+        staged, new = self.qualified(name + STAGED), self.describe(name + STAGED)
+        old = self.describe(name) if self.exists(name) else None
+        if old and _is_version(old.location) and old.is_like(new) and not new.is_partitioned:
+            self._point(name, new.location or "")
+            self.change(f"drop table {staged}")
+        else:
+            if old or new.is_partitioned:
+                self.change(f"alter table {staged} set tblproperties ('{WHOLE}' = 'true')")
+            if old:
+                self.drop(name, keeping=old.location)
+            self._take_place(name, new)
+        if old and _is_version(old.location):
+            self.delete(old.location or "")
+
+    def _point(self, name: str, location: str) -> None:
+        self.change(f"alter table {self.qualified(name)} set location {literal(location)}")
+
+    def _properties(self, name: str) -> dict[str, str]:
+        return dict(self.spark.sql(f"show tblproperties {self.qualified(name)}").collect())
+
+    def _take_place(self, name: str, new: Description) -> None:
+        """Declares the staged files under the real name. It may be killed and done again."""
+        real, staged = self.qualified(name), self.qualified(name + STAGED)
+        if new.is_partitioned:
+            # Where the catalog can rename, which Glue can't, all partitions appear at once.
+            with suppress(*leases.REFUSALS):
+                return self.change(f"alter table {staged} rename to {real}")
+        location = literal(new.location or "")
+        self.change(f"create table if not exists {real} like {staged} location {location}")
+        properties = self._properties(name + STAGED) | {"comment": new.details.get("Comment", "")}
+        if pairs := [
+            f"{literal(key)} = {literal(value)}"
+            for key, value in properties.items()
+            if value and key not in (WHOLE, "transient_lastDdlTime")
+        ]:
+            self.change(f"alter table {real} set tblproperties ({', '.join(pairs)})")
+        if new.is_partitioned:
+            self.change(f"alter table {real} recover partitions")
+        self.change(f"drop table {staged}")
 
     def unused_versions(self) -> set[str]:
         """The versions in this schema's folder that none of its tables reads, as relative paths."""
@@ -129,38 +211,42 @@ class Catalog:
             if name.endswith((STAGED, BACKUP)):
                 self._discard(name)
         for version in self.unused_versions() - self.inherited():
-            storage.remove(f"{self.folder}/{version}")
+            self.delete(f"{self.folder}/{version}")
 
     def recover(self) -> None:
-        """Put back any table whose swap was killed between its two renames."""
-        names = self.table_names()
-        for name in names:
-            if name.endswith(BACKUP) and name.removesuffix(BACKUP) not in names:
-                self._rename(name, name.removesuffix(BACKUP))
-
-    def _rename(self, old: str, new: str) -> None:
-        self.spark.sql(f"alter table {self.qualified(old)} rename to {self.qualified(new)}")
+        """Finish any swap that was killed, unless it may be under way on another machine."""
+        spares = [name for name in self.table_names() if name.endswith((STAGED, BACKUP))]
+        if not spares or (leases.is_shared(self.spark) and not leases.holds_any()):
+            return
+        leases.take(self.spark, self.schema, announce)
+        for spare in filter(self.exists, spares):
+            name = spare.removesuffix(STAGED).removesuffix(BACKUP)
+            if spare.endswith(BACKUP) and not self.exists(name):
+                self.change(f"alter table {self.qualified(spare)} rename to {self.qualified(name)}")
+            elif spare.endswith(STAGED) and WHOLE in self._properties(spare):
+                new = self.describe(spare)
+                if not self.exists(name) or self.location(name) == new.location:
+                    self._take_place(name, new)
 
     def replace(self, name: str, rows: Output) -> None:
         location = self.new_location(name)
-        path = self.direct_path(location)
-        if isinstance(rows, DataFrame) or path is None:
+        if not (isinstance(rows, pa.Table) and self.is_direct(location)):
             as_frame(self.spark, rows).write.saveAsTable(
                 self.qualified(self.stage(name)), "parquet", path=location
             )
             self.swap_in(name)
             return
-        write_parquet(rows, path)
+        write_parquet(rows, location)
         schema = schema_of(rows)
         exists = self.exists(name)
         old = self.location(name) if exists else None
         is_alike = old and self.read(name).schema.simpleString() == schema.simpleString()
-        if old and is_alike and old.rpartition("/")[0].endswith(VERSIONS):
-            self.spark.sql(f"alter table {self.qualified(name)} set location {literal(location)}")
-            storage.remove(old)
+        if old and is_alike and _is_version(old):
+            self._point(name, location)
+            self.delete(old)
             return
         under = self.stage(name) if exists else name
-        self.spark.sql(
+        self.change(
             f"create table {self.qualified(under)} ({declared(schema.fields)}) using parquet"
             f" location {literal(location)}"
         )

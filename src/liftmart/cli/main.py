@@ -70,6 +70,16 @@ def _delete_dropped(project_dir: Path | None, target: str | None) -> list[Catalo
     return [open_catalog(project, target, marts=marts) for marts in (False, True)]
 
 
+def _copy_marts(catalog: Catalog, project_dir: Path | None, target: str | None) -> None:
+    from liftmart.cli.profile import find_project, read_profile
+    from liftmart.outlets.settings import read_outlets
+    from liftmart.warehouse.copying import copy_marts
+
+    publish = read_profile(find_project(project_dir), target).publish
+    if catalog.exists("runs"):
+        copy_marts(catalog, read_outlets(publish), print)
+
+
 def _with_sound_specs(project_dir: Path | None) -> Path:
     """The project, unless a spec is wrong on its face, which needs neither dbt nor Spark to see."""
     from liftmart.cli.profile import find_project
@@ -158,7 +168,7 @@ def load(
     project_dir: ProjectDir = None,
     target: Target = None,
 ) -> None:
-    """Load a CSV, Parquet or .xlsx file, or a folder or zip of them, as a table."""
+    """Load a CSV, Parquet or .xlsx file, a folder or zip of them, or a Delta or Iceberg table."""
     from liftmart.cli.profile import find_project
     from liftmart.cli.project import open_catalog
     from liftmart.loading.files import check_exists
@@ -191,12 +201,27 @@ def load(
 
 @app.command()
 def sql(
-    query: str, csv: AsCsv = False, project_dir: ProjectDir = None, target: Target = None
+    query: str,
+    csv: AsCsv = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a .csv, .parquet or .xlsx file.")
+    ] = None,
+    project_dir: ProjectDir = None,
+    target: Target = None,
 ) -> None:
     """Query the marts and the loaded tables by their plain names."""
+    from liftmart.cli import result_files
+
     writes = bool(WRITING_STATEMENT.match(query))
-    catalog = _catalog(project_dir, target, writes)
-    _show(catalog.spark.sql(query), csv)
+    if out and (csv or writes):
+        raise LiftmartError("--out takes a query that gives rows, and goes without --csv.")
+    if out:
+        result_files.check_name(out)
+    frame = _catalog(project_dir, target, writes).spark.sql(query)
+    if out:
+        print(f"Wrote {result_files.write(frame, out):,} rows to {out}.")
+    else:
+        _show(frame, csv)
     if writes:
         _delete_dropped(project_dir, target)
 
@@ -226,6 +251,7 @@ def report(
 ) -> None:
     """Write the results as one HTML file that works offline."""
     from liftmart.cli.profile import find_project
+    from liftmart.engines.spark.versions import to_arrow
     from liftmart.report.marts import MARTS, read_marts
     from liftmart.report.render import write_report
 
@@ -233,7 +259,7 @@ def report(
     catalog = _catalog(project_dir, target, writes=False)
     if not catalog.table_names() >= set(MARTS):
         raise LiftmartError("The marts are not all there yet. Run dbt build first.")
-    write_report(read_marts(lambda sql: catalog.spark.sql(sql).toArrow()), file)
+    write_report(read_marts(lambda sql: to_arrow(catalog.spark.sql(sql))), file)
     print(f"The report is at {file}")
 
 
@@ -280,8 +306,9 @@ def withdraw(
     """Take a published run out of the marts. The one before it shows again."""
     from liftmart.warehouse import upkeep
 
-    event = upkeep.withdraw(_catalog(project_dir, target), run, reason)
+    event = upkeep.withdraw(catalog := _catalog(project_dir, target), run, reason)
     print(f"Withdrew run {event.run_id} of {event.analysis_name}.")
+    _copy_marts(catalog, project_dir, target)
 
 
 @app.command()
@@ -302,6 +329,7 @@ def prune(
             f"No table here reads {folder}, but liftmart did not see it dropped, so it is kept."
             " Delete it yourself if you no longer need its rows."
         )
+    _copy_marts(marts, project_dir, target)
 
 
 @app.command()

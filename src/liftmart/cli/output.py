@@ -34,13 +34,14 @@ def _as_text(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
 
 
-def write_csv(frame: DataFrame, out: TextIO) -> None:
+def write_csv(frame: DataFrame, out: TextIO) -> int:
+    """Returns how many rows there were."""
     if not frame.columns:
-        return
+        return 0
     rows: Iterator[Any] = _printable(frame).toLocalIterator(prefetchPartitions=True)
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(map(_as_text, frame.columns))
-    writer.writerows(map(_as_text, row) for row in rows)
+    return sum(1 for row in rows if writer.writerow(map(_as_text, row)))
 
 
 def _cell(value: Any) -> Text:

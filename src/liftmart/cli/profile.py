@@ -25,6 +25,7 @@ class Profile:
     settings: dict[str, str]
     schema: str  # where tables are loaded
     marts_schema: str
+    publish: list[dict[str, Any]]
 
 
 def profiles_folder(project: Path) -> str:
@@ -49,12 +50,12 @@ def read_profile(project: Path, target: str | None) -> Profile:
         # Whatever the user keeps out of the project, such as a password, stays out of it.
         if files[0].parent.resolve() == project and not any(b"env_var" in text for text in texts):
             write_secret(memo, json.dumps(known))
-    settings, schema = known[key]
+    settings, schema, publish = known[key]
     record = schema_record(project, schema)
-    return Profile(settings, schema, record.read_text() if record.exists() else schema)
+    return Profile(settings, schema, record.read_text() if record.exists() else schema, publish)
 
 
-def _read_with_dbt(project: Path, target: str | None) -> tuple[dict[str, str], str]:
+def _read_with_dbt(project: Path, target: str | None) -> tuple[dict[str, str], str, Any]:
     from dbt.config.runtime import load_profile
     from dbt.flags import set_from_args
     from dbt_common.context import set_invocation_context
@@ -71,4 +72,4 @@ def _read_with_dbt(project: Path, target: str | None) -> tuple[dict[str, str], s
         raise LiftmartError(
             f"liftmart needs a profile of type sparkpy, and this one is {credentials.type}."
         )
-    return credentials.server_side_parameters, credentials.schema
+    return credentials.server_side_parameters, credentials.schema, credentials.publish

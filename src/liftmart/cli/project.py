@@ -4,7 +4,8 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from liftmart.catalog.schema import Catalog
+from liftmart.catalog import leases
+from liftmart.catalog.schema import Catalog, create_schema
 from liftmart.cli.profile import read_profile
 from liftmart.session.locks import is_sole_writer
 from liftmart.session.opening import open_session
@@ -16,15 +17,18 @@ def open_catalog(
 ) -> Catalog:
     profile = read_profile(project, target)
     schema = profile.marts_schema if marts else profile.schema
-    spark = open_session(project, profile.settings, partial(print, file=sys.stderr), writes)
-    if not spark.catalog.databaseExists(quoted(schema)):
-        spark.sql(f"create schema {quoted(schema)}")
+    notify = partial(print, file=sys.stderr)
+    spark = open_session(project, profile.settings, notify, writes)
+    for name in dict.fromkeys((profile.schema, schema)):  # every command's order, so none deadlock
+        create_schema(spark, name)
+        if writes:
+            leases.take(spark, name, notify)
     spark.sql(f"use {quoted(schema)}")
     catalog = Catalog(spark, schema)
     if writes:
         from liftmart.catalog.ownership import take_for_writing  # a query is spared its imports
 
-        take_for_writing(catalog, project)
+        take_for_writing(catalog, project, notify)
     elif is_sole_writer():  # otherwise a swap that looks killed may just be under way
         catalog.recover()
     return catalog

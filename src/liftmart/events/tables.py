@@ -7,11 +7,11 @@ from functools import cached_property
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from liftmart.engines.spark.table import SparkTable
+from liftmart.engines.spark.table import SparkTable, try_cast
 from liftmart.findings import Row
 from liftmart.spec.events import EventSpec
 from liftmart.tables import cohort
-from liftmart.text import ATTRIBUTE
+from liftmart.text import ATTRIBUTE, literal
 
 KEY = ["window_number", "customer_id"]
 WINDOW_COUNTS = ["window_orders", "window_lines"]
@@ -32,7 +32,7 @@ class EventTables:
 
     def _attributes(self) -> list[Column]:
         return [
-            F.col("attributes")[name].try_cast(kind).alias(ATTRIBUTE + name)
+            try_cast(f"attributes[{literal(name)}]", kind).alias(ATTRIBUTE + name)
             for name, kind in sorted(self.attribute_types.items())
         ]
 

@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix
 from scipy.special import logit
 
 from liftmart.arrays import Array, Stored, StoredArray
+from liftmart.learning.trees_library import lightgbm
 
 if TYPE_CHECKING:
     from lightgbm import Booster
@@ -24,9 +25,7 @@ BASE_PARAMS = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_co
 
 @lru_cache(maxsize=4096)
 def booster(text: str) -> Booster:
-    from lightgbm import Booster  # slow to import, and linear studies never need it
-
-    return Booster(model_str=text)
+    return lightgbm().Booster(model_str=text)
 
 
 def _with_index(x: Array, index: Array) -> Array:
@@ -99,8 +98,6 @@ class _Boosting:
     classifies: bool
 
     def __post_init__(self) -> None:
-        from lightgbm import Dataset
-
         informative = (
             int(min(self.values.sum(), (1 - self.values).sum()) * 4)
             if self.classifies
@@ -117,7 +114,7 @@ class _Boosting:
             "max_bin": 255 if self.rows.shape[1] <= 64 else 63,
             "feature_fraction": float(np.clip(60 / self.rows.shape[1], 0.3, 1.0)),
         }
-        self.everyone = Dataset(self.rows, self.values, params=self.params).construct()
+        self.everyone = lightgbm().Dataset(self.rows, self.values, params=self.params).construct()
         self.train, self.valid = (
             self.everyone.subset(np.flatnonzero(rows).tolist()).construct()
             for rows in (~self.validates, self.validates)
@@ -125,11 +122,9 @@ class _Boosting:
 
     def validate(self, start: Array) -> tuple[int, Array, list[tuple[float, float | None]]]:
         """The best number of rounds, the validation losses there, and the loss by round."""
-        from lightgbm import Booster
-
         self.train.set_init_score(start[~self.validates])
         self.valid.set_init_score(start[self.validates])
-        booster = Booster(self.params, self.train).add_valid(self.valid, "validation")
+        booster = lightgbm().Booster(self.params, self.train).add_valid(self.valid, "validation")
         values, prediction = self.values[self.validates], start[self.validates]
         half = 1.0 if self.classifies else 0.5
         best, least = 0, row_losses(prediction, values, self.classifies).mean()
@@ -148,11 +143,9 @@ class _Boosting:
 
     def grow(self, start: Array, rounds: int) -> str | None:
         """Trees from all the rows, which support more rounds than the validated part did."""
-        from lightgbm import Booster
-
         if not rounds:
             return None
-        booster = Booster(self.params, self.everyone.set_init_score(start))
+        booster = lightgbm().Booster(self.params, self.everyone.set_init_score(start))
         for _ in range(rounds):
             booster.update()
         return booster.model_to_string()
@@ -215,15 +208,13 @@ def fit_lightgbm(
     params: dict[str, Any], x: Array, values: Array, classifies: bool, shift: float
 ) -> Trees:
     """LightGBM with exactly the spec's hyperparameters and otherwise its own defaults."""
-    import lightgbm
-
     constant = _constant(values, classifies)
     settings = BASE_PARAMS | params | {"objective": "binary" if classifies else "regression"}
     rounds = int(settings.pop("n_estimators", 100))
-    data = lightgbm.Dataset(x.T, values, init_score=np.full(len(values), constant))
+    data = lightgbm().Dataset(x.T, values, init_score=np.full(len(values), constant))
     history: dict[str, Any] = {}
-    record = lightgbm.record_evaluation(history)
-    booster = lightgbm.train(settings, data, rounds, valid_sets=[data], callbacks=[record])
+    record = lightgbm().record_evaluation(history)
+    booster = lightgbm().train(settings, data, rounds, valid_sets=[data], callbacks=[record])
     (losses,) = history["training"].values()
     return Trees(
         knots=np.zeros(0),

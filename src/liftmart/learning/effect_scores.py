@@ -15,6 +15,7 @@ from liftmart.learning.models import ComparisonFits, ScoreFit, SparkMl, TargetFi
 from liftmart.learning.profile import Profile
 from liftmart.learning.refining import on_driver, validates
 from liftmart.learning.targets import usable_outcomes
+from liftmart.learning.trees_library import has_lightgbm
 from liftmart.passes.block import TAKER
 from liftmart.passes.samples import Sample, on_samples, sampling_rates
 from liftmart.passes.steps import Blocks
@@ -100,6 +101,8 @@ class _ScoreLearner:
         stops = validates(sample, split)[train]
         intercept, slopes = _ridge(rows, residual, stops)
         coefficients[[0, *columns, -1]] = [intercept, *slopes[:-1], slopes[-1] * stretch]
+        if not has_lightgbm():  # the spec named other learners, or the fit would not be this far
+            return coefficients, None
         features, index = np.vstack([x, baseline.astype(np.float32)]), intercept + rows @ slopes
         trees = boosting.refine(features, residual, index, stops, False, adjusts=False)
         return coefficients, trees

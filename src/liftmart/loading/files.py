@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from liftmart.errors import DataError
+from liftmart.loading.table_folders import current_rows, kind_of_table
 
 TEXT = re.compile(r".*\.(csv|tsv|txt|psv|tab)(\.(gz|bz2|xz|zst))?|part-.*\.(gz|bz2|zst)", re.I)
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -60,6 +61,8 @@ def check_exists(path: Path) -> None:
 
 def data_files(path: Path, scratch: Path) -> list[DataFile]:
     check_exists(path)
+    if kind_of_table(path):
+        return _below(path, path.name, {}, scratch)
     if UNREAD.fullmatch(path.name) and path.is_file():
         raise DataError(
             f"liftmart does not read {path.suffix} files. Save {path.name} as CSV, Parquet"
@@ -86,15 +89,18 @@ def data_files(path: Path, scratch: Path) -> list[DataFile]:
 def _check_is_no_table(folder: Path, name: str) -> None:
     for pattern, kind in TABLE_LOGS.items():
         if any(folder.glob(pattern)):
+            remedy = "Export the table's current rows as Parquet or CSV, and load that."
             raise DataError(
-                f"{name} holds files of {kind}, which keep deleted and replaced rows too. Export"
-                " the table's current rows as Parquet or CSV, and load that."
+                f"{name} holds files of {kind}, which keep deleted and replaced rows too. "
+                + (f"Load the whole table: {folder}" if kind_of_table(folder) else remedy)
             )
 
 
 def _below(path: Path, name: str, keys: dict[str, str | None], scratch: Path) -> list[DataFile]:
     if path.is_file() and path.suffix.lower() == ".zip":
         path = _unzipped(path, scratch)
+    if kind_of_table(path):
+        return [DataFile(current_rows(path, name, scratch), name, keys)]
     if path.is_file():
         if TEXT.fullmatch(path.name) or path.suffix.lower() in WORKBOOKS or _is_parquet(path):
             return [DataFile(path, name, keys)]

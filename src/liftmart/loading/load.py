@@ -43,7 +43,7 @@ def load(catalog: Catalog, request: Request, append: bool, scratch: Path) -> Pre
             _create(catalog, name, name, prepared.file)
             prepared.notes.append(f"There was no table {name}, so this made it.")
         elif append and not prepared.holds_the_table:
-            storage.put(str(prepared.file), catalog.location(name) or "", prepared.file.name)
+            catalog.put(prepared.file, catalog.location(name) or "")
             catalog.spark.sql(f"refresh table {catalog.qualified(name)}")
         else:
             _create(catalog, name, catalog.stage(name), prepared.file)
@@ -55,8 +55,8 @@ def load(catalog: Catalog, request: Request, append: bool, scratch: Path) -> Pre
 
 def _create(catalog: Catalog, table: str, under: str, file: Path) -> None:
     location = catalog.new_location(table)
-    storage.put(str(file), location, file.name)
-    catalog.spark.sql(
+    catalog.put(file, location)
+    catalog.change(
         f"create table {catalog.qualified(under)} using parquet location {literal(location)}"
     )
 

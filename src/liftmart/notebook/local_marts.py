@@ -18,7 +18,7 @@ import sqlglot
 from jinja2 import Environment, Template
 from sqlglot import exp
 
-from liftmart.notebook.contracts import contracts, schema_of
+from liftmart.contracts import contracts, schema_of
 from liftmart.release import package_folder
 from liftmart.text import literal
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from liftmart.contracts import contracts, schema_of
 from liftmart.engines.local.engine import customer_ids
 from liftmart.engines.local.table import LocalTable
 from liftmart.errors import DataError, nearest
 from liftmart.heterogeneity.customer_rows import SCHEMA, SCORES, Selection, has_effect
-from liftmart.notebook.contracts import contracts, schema_of
 from liftmart.notebook.flavours import Flavour, flavour_of
 from liftmart.notebook.local_marts import LocalMarts
 from liftmart.notebook.run_rows import run_rows, sampled_scores

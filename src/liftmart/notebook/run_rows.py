@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from liftmart.contracts import schema_of
 from liftmart.findings import Finding
-from liftmart.notebook.contracts import schema_of
 from liftmart.release import FORMAT_VERSION, code_version
 from liftmart.spec.analyses import TableSpec
 from liftmart.tables.layout import Layout
@@ -64,7 +64,7 @@ def run_rows(
     runs = schema_of("runs")
     unset = {
         name: runs.field(name).type
-        for name in ("as_of", "spec_file", "input_fingerprint", "started_at")
+        for name in ("as_of", "spec_file", "input_fingerprint", "input_versions", "started_at")
     }
     may_warn = len(scores) or any(layout.missing_values.values())
 

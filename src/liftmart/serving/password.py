@@ -1,6 +1,6 @@
 """Makes Spark's Thrift server ask for one password.
 
-Its only hook for that is a Java class, which the compiler that comes with Spark builds at start.
+Its only hook for that is a Java class.
 """
 
 import secrets
@@ -9,6 +9,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
+from liftmart.serving.java_hooks import compile_class
 from liftmart.session.folder import write_secret
 
 VARIABLE = "LIFTMART_PASSWORD"
@@ -39,10 +40,7 @@ def made_up(folder: Path) -> str:
 
 
 def install(spark: SparkSession, class_folder: Path) -> None:
-    """The folder must be on the JVM's class path."""
     java: Any = spark._jvm
-    compiler = java.org.codehaus.janino.SimpleCompiler()
-    compiler.cook(SOURCE)
-    (class_folder / f"{CLASS}.class").write_bytes(compiler.getBytecodes()[CLASS])
+    compile_class(spark, SOURCE, class_folder)
     for name, value in SETTINGS.items():  # the hook reads these afresh, and not from Spark
         java.java.lang.System.setProperty(name, value)

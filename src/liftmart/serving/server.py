@@ -5,25 +5,27 @@ import os
 import signal
 import socket
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import SparkSession
 
-from liftmart.catalog.schema import Catalog
+from liftmart.catalog.schema import Catalog, create_schema
+from liftmart.engines.spark.versions import SERVES_CONNECT, start_thrift
 from liftmart.errors import LiftmartError
-from liftmart.serving import password
+from liftmart.serving import password, superset, table_lists
 from liftmart.session import warm
 from liftmart.session.folder import warehouse_folder
-from liftmart.session.launch import launch
+from liftmart.session.launch import launch, open_door
 from liftmart.session.locks import claim
 from liftmart.session.server_address import ServerAddress, identity
 from liftmart.session.stopping import is_listening
-from liftmart.text import quoted
 
+CONNECT_PLUGIN = "org.apache.spark.sql.connect.SparkConnectPlugin"
 START_SECONDS = 60
 PASSWORD_LENGTH = 12
+DASHBOARD = "superset_dashboard.zip"
 
 
 @dataclass(frozen=True)
@@ -48,19 +50,25 @@ class Endpoint:
                 f"Can't listen on {self.host}:{self.port}: {error}. Try another --host or --port."
             ) from None
 
+    @property
+    def name(self) -> str:
+        return socket.gethostname() if self.host == "0.0.0.0" else self.host
+
+    def sqlalchemy(self, schema: str, secret: str) -> str:
+        return f"hive://liftmart:{secret}@{self.name}:{self.port}/{schema}?auth=CUSTOM"
+
     def instructions(self, schema: str, made_up: str | None) -> str:
         """A password that the user chose is never shown."""
-        host = socket.gethostname() if self.host == "0.0.0.0" else self.host
-        place = f"{host}:{self.port}/{schema}"
         secret = f"the one in {password.VARIABLE}"
         if made_up:
             secret = f"{made_up} (kept in warehouse/password)"
         return (
             "liftmart is serving. dbt and liftmart commands in this project now use it.\n"
-            f"  BI tools    Spark SQL or Hive; host {host}, port {self.port}, schema {schema}\n"
+            f"  BI tools    Spark SQL or Hive; host {self.name}, port {self.port}, schema {schema}\n"
             f"  Login       any user name; password: {secret}\n"
-            f"  JDBC        jdbc:hive2://{place}\n"
-            f"  SQLAlchemy  hive://liftmart:{made_up or 'PASSWORD'}@{place}?auth=CUSTOM\n"
+            f"  JDBC        jdbc:hive2://{self.name}:{self.port}/{schema}\n"
+            f"  SQLAlchemy  {self.sqlalchemy(schema, made_up or 'PASSWORD')}\n"
+            f"  Superset    import the dashboard in warehouse/{DASHBOARD}\n"
             "Press Ctrl-C to stop."
         )
 
@@ -79,7 +87,7 @@ def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint)
     classes = folder / "classes"
     classes.mkdir(exist_ok=True)
     class_path = [str(classes), *filter(None, [settings.get("spark.driver.extraClassPath")])]
-    plugins = ["org.apache.spark.sql.connect.SparkConnectPlugin", settings.get("spark.plugins")]
+    plugins = [CONNECT_PLUGIN * SERVES_CONNECT, settings.get("spark.plugins")]
     os.environ["SPARK_CONNECT_AUTHENTICATE_TOKEN"] = address.token  # a setting would show in ps
     # Hive lets these two override its settings.
     os.environ["HIVE_SERVER2_THRIFT_BIND_HOST"] = endpoint.host
@@ -101,12 +109,18 @@ def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint)
             "spark.driver.extraClassPath": os.pathsep.join(class_path),
         },
     )
-    spark.sql(f"create schema if not exists {quoted(schema)}")
+    if not SERVES_CONNECT:  # commands then join the JVM as they do one that is kept warm
+        door = open_door(spark)
+        address = replace(address, port=door.getListeningPort(), token=door.secret())
+    create_schema(spark, schema)
     Catalog(spark, schema).recover()
     _start_thrift(spark, endpoint, classes)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, signal.default_int_handler)
     try:
+        superset.write_dashboard(
+            folder / DASHBOARD, endpoint.sqlalchemy(schema, superset.MASK), schema
+        )
         address.publish(folder)
         print(endpoint.instructions(schema, made_up), flush=True)
         jvm: Any = spark.sparkContext._gateway
@@ -119,10 +133,9 @@ def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint)
 
 
 def _start_thrift(spark: SparkSession, endpoint: Endpoint, classes: Path) -> None:
-    java: Any = spark._jvm
     password.install(spark, classes)
-    thrift = java.org.apache.spark.sql.hive.thriftserver.HiveThriftServer2
-    thrift.startWithSparkSession(spark._jsparkSession, True)
+    table_lists.install(spark, classes)
+    start_thrift(spark)
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:
         if is_listening(endpoint.host, endpoint.port):

@@ -25,11 +25,12 @@ from pyspark.sql import SparkSession
 from liftmart.errors import describe
 from liftmart.session import warm
 from liftmart.session.folder import write_secret
-from liftmart.session.launch import launch
+from liftmart.session.launch import launch, open_door
 from liftmart.session.stopping import wait_until_gone
 
 POLL_SECONDS = 0.25
 REQUEST_SECONDS = 1
+OWN_FILES = {"spark.jars", "spark.files", "spark.archives", "spark.submit.pyFiles"}
 LEAST_FREE_MEMORY = 0.2  # of the machine's, below which an idle Spark makes room
 
 
@@ -45,6 +46,11 @@ def _marks(folder: Path) -> list[object]:
     return list(map(mark, (warm.RECORD, "metastore/service.properties")))
 
 
+def _count_copies(spark: SparkSession) -> int:
+    context: Any = spark.sparkContext
+    return len(context.listFiles + context.listArchives) + int(context._jsc.sc().listJars().size())
+
+
 @dataclass
 class Keeper:
     folder: Path
@@ -53,6 +59,7 @@ class Keeper:
     minutes: float
     token: str
     marks: list[object]
+    fixed_copies: int  # the jars of spark.jars.packages, which never change
 
     @property
     def _gateway(self) -> Any:
@@ -85,8 +92,7 @@ class Keeper:
         """Whether Spark came back fit for the next command."""
         context: Any = self.spark.sparkContext
         # A door of its own for each command, so that all it made in the JVM goes when it does.
-        door = self._gateway.jvm.org.apache.spark.api.python.Py4JServer(context._jsc.getConf())
-        door.start()
+        door = open_door(self.spark)
         warm.send(line, {"port": door.getListeningPort(), "secret": door.secret()})
         while not select.select([line], [], [], POLL_SECONDS)[0]:
             if not self._is_sound():
@@ -103,9 +109,7 @@ class Keeper:
                     worker.kill()
         context._jvm.System.gc()  # which deletes the command's shuffled rows
         # Spark never reads a file or a jar again, however the user has changed it since.
-        has_copies = (
-            context.listFiles or context.listArchives or context._jsc.sc().listJars().size()
-        )
+        has_copies = _count_copies(self.spark) > self.fixed_copies
         return not (has_copies or context.statusTracker().getActiveJobsIds())
 
 
@@ -119,7 +123,11 @@ def main(folder: Path) -> None:
             write_secret(folder / warm.RECORD, json.dumps(record))
             marks = _marks(folder)
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # tells the command that all is ready
-            Keeper(folder, spark, job["identity"], job["minutes"], token, marks).keep(listener)
+            fixed = 0 if job["settings"].keys() & OWN_FILES else _count_copies(spark)
+            fixed *= "spark.jars.packages" in job["settings"]
+            Keeper(folder, spark, job["identity"], job["minutes"], token, marks, fixed).keep(
+                listener
+            )
         except Exception as error:
             print(describe(error), end="", flush=True)
         finally:

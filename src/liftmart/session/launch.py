@@ -3,25 +3,25 @@
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import psutil
 from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
-from pyspark.sql import functions as F
 
-from liftmart import storage
+from liftmart.engines.spark.versions import DEFAULTS_OF_SPARK_4
 from liftmart.errors import LiftmartError, describe
+from liftmart.session.compatibility import MISMATCH, check_executors, check_installation
 from liftmart.session.metastore import embedded_metastore
 
 METASTORE_URL = "spark.hadoop.javax.jdo.option.ConnectionURL"
 YOUNG_MB_PER_CORE = 300
-SETTINGS = {
+SETTINGS = DEFAULTS_OF_SPARK_4 | {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
@@ -54,11 +54,7 @@ HISTORY_KEPT = (
 
 
 def launch(folder: Path, settings: dict[str, str]) -> SparkSession:
-    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
-        raise LiftmartError(
-            "Spark needs Java 25 or later: install it from adoptium.net, or with your"
-            " package manager."
-        )
+    check_installation()
     ours = SETTINGS | SERVER_SETTINGS
     master = settings.get("spark.master", "local").split("[")[0]
     is_embedded = master in ("local", "local-cluster")
@@ -68,7 +64,9 @@ def launch(folder: Path, settings: dict[str, str]) -> SparkSession:
         os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
         ours |= _embedded(folder)
     else:  # Hive's own metastore would be a new one in each folder from which a command is run
-        ours["spark.driver.defaultJavaOptions"] = f'-Dderby.system.home="{folder.parent}"'
+        ours["spark.driver.defaultJavaOptions"] = (
+            f'-Dderby.system.home="{folder.parent.as_posix()}"'
+        )
     try:
         builder = SparkSession.builder.config(map={**ours, **settings})
         # In the main thread, Spark would put a handler of its own on Ctrl-C.
@@ -80,10 +78,19 @@ def launch(folder: Path, settings: dict[str, str]) -> SparkSession:
     except Exception as error:
         raise LiftmartError(
             f"Spark did not start: {describe(error)} See {folder / 'spark.log'}."
+            + ("" if is_embedded else f" {MISMATCH}")
         ) from error
     if not is_embedded:
-        check_executors_share_storage(spark)
+        check_executors(spark)
     return spark
+
+
+def open_door(spark: SparkSession) -> Any:
+    """A port and a secret with which another process can `attach`."""
+    context: Any = spark.sparkContext
+    door = context._jvm.org.apache.spark.api.python.Py4JServer(context._jsc.getConf())
+    door.start()
+    return door
 
 
 def attach(port: int, secret: str) -> SparkSession:
@@ -108,22 +115,6 @@ def attach(port: int, secret: str) -> SparkSession:
     return SparkSession(ours, java.SparkSession.getDefaultSession().get().newSession())
 
 
-def check_executors_share_storage(spark: SparkSession) -> None:
-    """Executors that wrote to disks of their own would leave tables with rows silently missing."""
-    folder = storage.local_path(str(spark.conf.get("spark.sql.warehouse.dir")))
-    if folder is None:
-        return
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=folder, prefix="_probe") as probe:
-        path = probe.name
-        sees = F.udf(lambda _: os.path.exists(path), "boolean")
-        if spark.range(10_000).where(~sees("id")).take(1):
-            raise LiftmartError(
-                f"Some executors can't see this machine's {folder}. Set spark.sql.warehouse.dir in"
-                " the profile to storage that the whole cluster shares."
-            )
-
-
 def _embedded(folder: Path) -> dict[str, str]:
     scratch = folder / "scratch"
     shutil.rmtree(scratch, ignore_errors=True)  # whatever a killed build left
@@ -146,8 +137,8 @@ def _embedded(folder: Path) -> dict[str, str]:
         "-XX:-UsePerfData",
         "-XX:-DontCompileHugeMethods",  # Spark generates them for wide tables
         "-Duser.timezone=UTC",
-        f'-Dderby.stream.error.file="{folder / "derby.log"}"',
-        f'-Djava.io.tmpdir="{scratch}"',
+        f'-Dderby.stream.error.file="{folder.as_posix()}/derby.log"',
+        f'-Djava.io.tmpdir="{scratch.as_posix()}"',
     ]
     return {
         "spark.master": "local[*]",
@@ -169,7 +160,7 @@ def _embedded(folder: Path) -> dict[str, str]:
         "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",
         "spark.sql.warehouse.dir": str(folder / "data"),
         "spark.hadoop.hive.exec.scratchdir": str(scratch / "hive"),
-        METASTORE_URL: f"jdbc:derby:{folder / 'metastore'};create=true",
+        METASTORE_URL: f"jdbc:derby:{folder.as_posix()}/metastore;create=true",
     }
 
 

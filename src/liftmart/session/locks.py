@@ -29,13 +29,13 @@ def claim(folder: Path, notify: Notify) -> ServerAddress | None:
             return True
         return ServerAddress.find(folder) is not None
 
-    _wait(settled, notify)
+    wait_for(settled, notify)
     return ServerAddress.find(folder)
 
 
 def claim_writing(folder: Path, notify: Notify) -> None:
     """Among the commands that share a server."""
-    _wait(lambda: _acquire(folder / "writing.lock"), notify)
+    wait_for(lambda: _acquire(folder / "writing.lock"), notify)
 
 
 def _acquire(path: Path) -> bool:
@@ -49,7 +49,7 @@ def _acquire(path: Path) -> bool:
     return True
 
 
-def _wait(is_done: Callable[[], bool], notify: Notify) -> None:
+def wait_for(is_done: Callable[[], bool], notify: Notify, pause: float = 0.2) -> None:
     if is_done():
         return
     notify("Another dbt or liftmart command is using this warehouse. Waiting for it to finish.")
@@ -60,4 +60,4 @@ def _wait(is_done: Callable[[], bool], notify: Notify) -> None:
                 f"The warehouse is still in use after {LOCK_WAIT_SECONDS // 60} minutes. Try again"
                 " when the other command has finished."
             )
-        time.sleep(0.2)
+        time.sleep(pause)

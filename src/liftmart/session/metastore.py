@@ -8,6 +8,8 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
+from liftmart.storage import location_of
+
 PATH_COLUMNS = (("DBS", "DB_LOCATION_URI"), ("SDS", "LOCATION"), ("SERDE_PARAMS", "PARAM_VALUE"))
 
 
@@ -25,7 +27,7 @@ def embedded_metastore(spark: SparkSession, folder: Path) -> Iterator[None]:
     if not metastore.exists():
         unfinished.touch()
     elif previous and previous != str(folder):
-        _relocate(spark, metastore, f"file:{previous}/", f"file:{folder}/")
+        _relocate(spark, metastore, *(f"{location_of(Path(one))}/" for one in (previous, folder)))
     yield
     if previous != str(folder):
         home.write_text(str(folder))
@@ -35,7 +37,7 @@ def embedded_metastore(spark: SparkSession, folder: Path) -> Iterator[None]:
 def _relocate(spark: SparkSession, metastore: Path, old: str, new: str) -> None:
     """Locations are absolute, so a copied project would otherwise write into the original."""
     java: Any = spark._jvm
-    connection = java.java.sql.DriverManager.getConnection(f"jdbc:derby:{metastore}")
+    connection = java.java.sql.DriverManager.getConnection(f"jdbc:derby:{metastore.as_posix()}")
     connection.setAutoCommit(False)
     for table, column in PATH_COLUMNS:
         if connection.getMetaData().getTables(None, None, table, None).next():

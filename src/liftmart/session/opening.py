@@ -12,9 +12,11 @@ from urllib.parse import urlparse
 
 from pyspark.sql import SparkSession
 
+from liftmart.engines.spark.direct import use_storage_of
 from liftmart.session import stopping, warm
+from liftmart.session.compatibility import check_executors, check_version
 from liftmart.session.folder import warehouse_folder
-from liftmart.session.launch import SETTINGS, attach, check_executors_share_storage, launch
+from liftmart.session.launch import SETTINGS, attach, launch
 from liftmart.session.locks import Notify, claim, claim_writing
 
 CONNECT_PORT = 15002
@@ -47,6 +49,7 @@ def open_session(
                 _process.spark = _remote(settings, writes)
             else:
                 _process.spark = _embedded(folder, settings)
+            use_storage_of(_process.spark)
         return _process.spark
 
 
@@ -77,7 +80,8 @@ def _remote(settings: dict[str, str], writes: bool) -> SparkSession:
             misses=6,
         )
     spark = SparkSession.builder.config(map={**SETTINGS, **settings}).getOrCreate()
+    check_version(spark.version, f"The server at {place.netloc}")
     stopping.cancel_with(spark.interruptAll)
     if writes:  # this process deletes the folders that the server writes
-        check_executors_share_storage(spark)
+        check_executors(spark)
     return spark

@@ -66,6 +66,8 @@ class ServerAddress:
     def connect(self, folder: Path, settings: dict[str, str], writes: bool) -> SparkSession:
         from pyspark.sql import SparkSession
 
+        from liftmart.engines.spark.versions import SERVES_CONNECT
+
         if identity(settings) != self.identity:
             raise LiftmartError(
                 "liftmart serve is running with another profile or another version of liftmart."
@@ -86,6 +88,8 @@ class ServerAddress:
             "liftmart serve stopped, so this command did too. Nothing is lost: run it again.",
         )
         session = self.writing_session if writes else self.reading_session
+        if not SERVES_CONNECT:
+            return self._attached(session if writes else uuid.uuid4().hex)
         url = f"sc://localhost:{self.port}/;token={self.token};session_id={session}"
         spark = SparkSession.builder.remote(url).getOrCreate()
         if writes:
@@ -94,4 +98,13 @@ class ServerAddress:
         else:
             spark.addTag(tag := uuid.uuid4().hex)  # other readers share the session
             stopping.cancel_with(partial(spark.client.interrupt_tag, tag))
+        return spark
+
+    def _attached(self, job_group: str) -> SparkSession:
+        from liftmart.session.launch import attach
+
+        spark = attach(self.port, self.token)
+        spark.conf.set("spark.jobGroup.id", job_group)  # each of its queries' jobs inherits this
+        stopping.cancel_with(cancel := partial(spark.sparkContext.cancelJobGroup, job_group))
+        cancel()  # a killed build's
         return spark

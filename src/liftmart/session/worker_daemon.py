@@ -9,7 +9,6 @@ PRELOADED = (
     "liftmart.engines.spark.engine",
     "liftmart.attributes.on_spark",
     "sklearn.linear_model",
-    "lightgbm",
 )
 
 if __name__ == "__main__":
@@ -18,4 +17,5 @@ if __name__ == "__main__":
     sys.path[:] = [entry for entry in sys.path if not entry.endswith((".zip", ".jar"))]
     for module in PRELOADED:
         importlib.import_module(module)
+    importlib.import_module("liftmart.learning.trees_library").has_lightgbm()
     importlib.import_module("pyspark.daemon").manager()

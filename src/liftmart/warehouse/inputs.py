@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from liftmart.attributes.families import EVERYONE, Family, resolve_family
-from liftmart.catalog.fingerprints import table_fingerprint
+from liftmart.catalog.fingerprints import table_fingerprint, version_fingerprint
 from liftmart.catalog.schema import Catalog
 from liftmart.engines.spark.table import SparkTable
 from liftmart.errors import SpecError, nearest
@@ -20,7 +20,7 @@ from liftmart.spec.attributes import AttributeSpec
 from liftmart.spec.events import AnalysisSpec, EventSpec
 from liftmart.spec.folder import SpecFile, read_specs
 from liftmart.tables.roles import is_named, matching, table_roles
-from liftmart.text import loosely
+from liftmart.text import as_json, loosely
 from liftmart.warehouse.input_states import InputState, input_state
 
 # When a row stopped being in force tells what became of the customer after as_of.
@@ -62,7 +62,17 @@ class Inputs:
         return present + [self._state(relation) for relation in absent if reads_logs]
 
     def _frame(self, relation: str) -> DataFrame | None:
-        return self.catalog.spark.table(relation) if self._state(relation).files else None
+        state = self._state(relation)
+        return state.read(self.catalog.spark) if state.files else None
+
+    def versions(self, relations: list[str]) -> str | None:
+        """As JSON, for the mart runs."""
+        found = {
+            table.replace("`", "").removeprefix("spark_catalog."): str(version or 0)
+            for relation in relations
+            for table, version in (self._state(relation).versions or {}).items()
+        }
+        return as_json(found) if found else None
 
     def specs(self) -> list[SpecFile]:
         """Those that dbt read: the staging models' SQL was written for them."""
@@ -210,7 +220,12 @@ class Inputs:
 
     def fingerprint(self, relation: str) -> str:
         if relation not in self._fingerprints:
-            self._fingerprints[relation] = table_fingerprint(self.catalog.spark, relation)
+            spark, state = self.catalog.spark, self._state(relation)
+            self._fingerprints[relation] = (
+                version_fingerprint(self.catalog, relation, state.read(spark), state.files or "")
+                if state.is_versioned
+                else table_fingerprint(spark, relation)
+            )
         return self._fingerprints[relation]
 
 
@@ -230,7 +245,7 @@ def _check_dates_are_readable(customers: SparkTable) -> None:
     for name in customers.types:
         if name.lower() == "valid_from" and not customers.is_time(name):
             text = customers.text(name)
-            is_date = text.like("%-%-%") & text.try_cast("timestamp").isNotNull()
+            is_date = text.like("%-%-%") & F.try_to_timestamp(text).isNotNull()
             for (value,) in customers.frame.where(text.isNotNull() & ~is_date).select(text).take(1):
                 raise SpecError(
                     f"customers has the valid_from {value!r}. Make it a date, or text such as"

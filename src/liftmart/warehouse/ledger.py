@@ -15,7 +15,7 @@ from liftmart.release import FORMAT_VERSION, code_version
 SCHEMA = (
     "event string, run_id string, analysis_name string, as_of date, spec_file string,"
     " reason string, spec string, input_fingerprint string, code_version string,"
-    " started_at timestamp, recorded_at timestamp, format_version int"
+    " started_at timestamp, recorded_at timestamp, format_version int, input_versions string"
 )
 
 Slot = tuple[str, date | None]  # an analysis and an as_of: the marts show one run for each
@@ -37,6 +37,7 @@ class Event:
     started_at: datetime
     recorded_at: datetime
     format_version: int = FORMAT_VERSION
+    input_versions: str | None = None
 
     @property
     def slot(self) -> Slot:
@@ -61,11 +62,7 @@ class Ledger:
 
     @cached_property
     def events(self) -> list[Event]:
-        stored = (
-            self._table.whole(self._commits, arrow_schema(SCHEMA))
-            .drop_columns(self._table.key)
-            .to_pylist()
-        )
+        stored = self._table.whole(self._commits, arrow_schema(SCHEMA)).to_pylist()
         if any(row["format_version"] > FORMAT_VERSION for row in stored):
             raise LiftmartError(
                 "A newer liftmart wrote this warehouse. Upgrade liftmart to use it."

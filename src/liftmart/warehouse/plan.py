@@ -135,6 +135,7 @@ def _resolved(spec: Spec, inputs: Inputs, attributes: dict[str, Run]) -> Run:
         "states": [
             state._asdict() for state in inputs.states(relations, not isinstance(spec, TableSpec))
         ],
+        "input_versions": inputs.versions(relations),
         "time_zone": inputs.time_zone,
         "input_fingerprint": digest([inputs.fingerprint(relation) for relation in relations]),
     }

@@ -117,3 +117,4 @@ def commit(catalog: Catalog, events: pa.Table | None) -> None:
         published = Ledger(catalog).runs_that_were("published")
         for table in scratch:
             table.drop(published)
+        upkeep.remove_copies(catalog)

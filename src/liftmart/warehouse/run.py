@@ -10,7 +10,11 @@ SCHEMA = """
     run_id string, analysis_name string, as_of date, kind string, spec_file string, spec string,
     error string, is_pending boolean, reference_run_id string, started_at timestamp,
     relations array<string>, input_fingerprint string, code_version string,
-    states array<struct<relation string, files string, query int, fingerprint string>>,
+    input_versions string,
+    states array<struct<
+        relation string, files string, query int, fingerprint string,
+        versions map<string, bigint>, pinned bigint, table_id string, `columns` string
+    >>,
     checks array<struct<check_name string, warn_above double, fail_above double, severity string>>,
     closures array<struct<first_day date, last_day date>>,
     lookback_days int, pools boolean, samples_controls boolean, n_made_up int,
@@ -49,6 +53,7 @@ class Run(TypedDict, total=False):
     started_at: datetime
     relations: list[str]
     input_fingerprint: str
+    input_versions: str | None
     code_version: str
     states: list[Row]
     checks: list[Row]

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from liftmart import storage
 from liftmart.catalog.run_table import RunTable, run_tables
 from liftmart.catalog.schema import Catalog
+from liftmart.engines.spark.block_cache import forget_copies
 from liftmart.errors import LiftmartError
 from liftmart.warehouse.ledger import Event, Ledger, as_rows
 
@@ -59,7 +60,13 @@ def remove_abandoned(catalog: Catalog, ledger: Ledger, planned: set[str]) -> Non
         else:
             table.keep_only(kept | recorded if table.name in EVIDENCE_TABLES else kept)
     for run_id in set(storage.children(model_folder(catalog))) - kept - catalog.inherited():
-        storage.remove(model_folder(catalog, run_id))
+        catalog.delete(model_folder(catalog, run_id))
+
+
+def remove_copies(catalog: Catalog) -> None:
+    """Of the blocks that tasks fetched from an object store."""
+    if catalog.is_direct(catalog.folder) and not storage.local_path(catalog.folder):
+        forget_copies(catalog.spark)
 
 
 def withdraw(catalog: Catalog, run: str, reason: str) -> Event:
@@ -92,4 +99,5 @@ def prune(catalog: Catalog, keep: int) -> set[str]:
     RunTable(catalog, "liftmart_token_families").drop(old)
     for name in CUSTOMER_TABLES:
         RunTable(catalog, name).drop(old)
+    remove_copies(catalog)
     return pruned

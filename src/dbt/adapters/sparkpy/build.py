@@ -4,19 +4,23 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 from dbt.contracts.graph.nodes import ModelNode
+from pyspark.sql import DataFrame
 
 from dbt.adapters.sparkpy.command import Command
 from dbt.adapters.sparkpy.nodes import PACKAGE, Nodes, is_inlined
 from dbt.adapters.sparkpy.python_models import call_model, plain_errors
 from liftmart.catalog.schema import Catalog
 from liftmart.engines.spark.frames import Dataset, Output
+from liftmart.learning.trees_library import has_lightgbm
+from liftmart.outlets.settings import Outlet
 from liftmart.progress import announce
 from liftmart.text import literal
 from liftmart.warehouse import plan, publishing
+from liftmart.warehouse.copying import copy_marts
+from liftmart.warehouse.input_states import with_versions
 from liftmart.warehouse.run_builder import NO_RUN, RunBuilder, Step
 
 THIS_RUN = "'this_run'"  # stands for the run's id in a model's compiled SQL
@@ -30,6 +34,7 @@ class Build:
     _catalog_of: Callable[[str], Catalog]
     _cancelled: threading.Event
     _command: Command
+    _outlets: list[Outlet]
     _builder: RunBuilder | None = None
     _done: set[str] = field(default_factory=set)
     _lock: threading.RLock = field(default_factory=threading.RLock)
@@ -53,7 +58,12 @@ class Build:
             return self._builder.rows(parent.alias, run_id)
         if parent.unique_id in self._done:  # a mart that was just built need not be compiled again
             return Dataset(spark, lambda: spark.table(str(parent.relation_name)))
-        return Dataset(spark, partial(self._nodes.read, spark, node, ref))
+        return Dataset(spark, lambda: self._query(self._nodes.select(node, ref), run_id))
+
+    def _query(self, sql: str, run_id: str | None) -> DataFrame:
+        runs = self._builder.pending if self._builder else []
+        states = [state for run in runs if run["run_id"] == run_id for state in run["states"]]
+        return self._catalog.spark.sql(with_versions(sql, states))
 
     def _call(self, name: str) -> Any:
         node = self._nodes.named(name)
@@ -71,7 +81,7 @@ class Build:
                 self._builder = RunBuilder(self._catalog, stored, self._cancelled)
                 self._done |= {PLAN} if is_fresh_start else set()
                 if self._builder.pending:  # it takes a second or two, which Spark's steps can hide
-                    threading.Thread(target=import_module, args=["lightgbm"]).start()
+                    threading.Thread(target=has_lightgbm).start()
             return self._builder
 
     def step(self, unique_id: str, code: str) -> int:
@@ -81,7 +91,9 @@ class Build:
 
         def build(run_id: str) -> Output | None:
             if node.language == "sql":
-                return spark.sql(self._nodes.sql(node, code).replace(THIS_RUN, literal(run_id)))
+                return self._query(
+                    self._nodes.sql(node, code).replace(THIS_RUN, literal(run_id)), run_id
+                )
             return call_model(code, spark, partial(self._ref, node, run_id))
 
         def as_step(model: ModelNode) -> Step:
@@ -118,6 +130,12 @@ class Build:
             if node.config.materialized == PER_RUN:
                 self.step(node.unique_id, self._nodes.compiled(node))
         self.commit()
+        self.copy_marts()
+
+    def copy_marts(self) -> None:
+        if not self._command.is_trial:
+            with plain_errors():
+                copy_marts(self._catalog, self._outlets, announce)
 
     def finished(self, unique_id: str) -> None:
         """A selection that publishes but leaves the verdict out gets it from its last mart."""

@@ -1,7 +1,7 @@
 """Connections that all share the process's one Spark session."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,9 @@ from dbt_common.exceptions import DbtRuntimeError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, Row, SparkSession
 
+from liftmart.catalog import leases
 from liftmart.errors import LiftmartError
+from liftmart.outlets.settings import read_outlets
 from liftmart.progress import log
 from liftmart.session.opening import open_session
 from liftmart.text import literal
@@ -45,11 +47,16 @@ class SparkPyCredentials(SparkCredentials):
     host: str | None = "localhost"
     method: SparkConnectionMethod = SparkConnectionMethod.SESSION
     project_root: str = "."  # set by the adapter; the embedded warehouse lives below it
+    publish: list[dict[str, Any]] = field(default_factory=list)  # where the marts are copied to
     lineage: str = ""  # set by the adapter; dbt parses the project again when it changes
 
     def __post_init__(self) -> None:
         if self.method != SparkConnectionMethod.SESSION:
             raise DbtRuntimeError("sparkpy runs Python, so its method can only be session.")
+        try:
+            read_outlets(self.publish)
+        except LiftmartError as error:
+            raise DbtRuntimeError(str(error)) from None
         # dbt-spark forces ANSI mode off, which turns a bad cast into a silent null.
         ansi = self.server_side_parameters.get(ANSI, "true")
         super().__post_init__()
@@ -88,8 +95,9 @@ class SessionHandle:
     def execute(self, sql: str, bindings: list[Any] | None = None) -> None:
         statement = sql % tuple(map(_binding, bindings)) if bindings else sql
         try:
+            leases.confirm()
             self._frame = self._spark.sql(statement.strip().removesuffix(";"))
-        except PySparkException as error:
+        except (LiftmartError, PySparkException) as error:
             raise DbtRuntimeError(str(error)) from error
 
     def fetchall(self) -> list[Row]:

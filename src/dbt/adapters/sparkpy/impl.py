@@ -16,13 +16,15 @@ from dbt_common.contracts.constraints import ConstraintType
 from dbt.adapters.sparkpy.command import Command, is_own_process
 from dbt.adapters.sparkpy.connections import SparkPyConnectionManager, say
 from dbt.adapters.sparkpy.project import ProjectBridge
-from dbt.adapters.sparkpy.python_models import SessionJobHelper
-from liftmart import storage
-from liftmart.catalog.schema import Catalog
+from dbt.adapters.sparkpy.python_models import SessionJobHelper, plain_errors
+from liftmart.catalog import leases
+from liftmart.catalog.schema import Catalog, create_schema
 from liftmart.engines.spark.table import column
+from liftmart.engines.spark.versions import from_arrow, to_arrow
 from liftmart.session import stopping
 from liftmart.text import literal, quoted
 
+WRITING_COMMANDS = ("build", "run", "seed", "snapshot", "clone", "retry")
 OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
 
 
@@ -79,6 +81,23 @@ class SparkPyAdapter(SparkAdapter):
             self.config.credentials.session().conf.set(OVERWRITE_MODE, context)
             self._incremental.release()
 
+    def list_schemas(self, database: str) -> list[str]:
+        """A command that builds asks this first, so here it waits for its turn."""
+        if getattr(self.config.args, "WHICH", None) in WRITING_COMMANDS:
+            spark, schema = self.config.credentials.session(), self.config.credentials.schema
+            if leases.is_shared(spark):
+                create_schema(spark, schema)
+                with plain_errors():
+                    leases.take(spark, schema, say)
+        return list(super().list_schemas(database))
+
+    def cleanup_connections(self) -> None:
+        """A program that calls dbt may live on, and other machines must not wait for it."""
+        if leases.holds_any():
+            leases.release_all()
+            self._project.forget_catalogs()
+        super().cleanup_connections()
+
     def list_relations_without_caching(self, schema_relation: BaseRelation) -> list[BaseRelation]:
         catalog = Catalog(self.config.credentials.session(), str(schema_relation.schema))
         if catalog.spark.catalog.databaseExists(quoted(catalog.schema)):
@@ -114,8 +133,17 @@ class SparkPyAdapter(SparkAdapter):
     @available.parse_none
     def clear_killed_writes(self, relation: BaseRelation) -> None:
         """The next INSERT would otherwise commit the rows that a killed one left behind."""
-        location = self._catalog(relation).location(str(relation.identifier))
-        storage.remove(f"{location}/_temporary")
+        catalog = self._catalog(relation)
+        catalog.delete(f"{catalog.location(str(relation.identifier))}/_temporary")
+
+    @available.parse_none
+    def make_way_for(self, relation: BaseRelation, file_format: str) -> BaseRelation:
+        """A Delta or Iceberg table replaces only one of its own kind."""
+        catalog, name = self._catalog(relation), str(relation.identifier)
+        if catalog.exists(name) and catalog.describe(name).file_format != file_format:
+            catalog.drop(name)
+        self.cache_dropped(relation)
+        return relation.incorporate(type="table")
 
     @available.parse_none
     def discard_staged(self, relation: BaseRelation) -> None:
@@ -137,5 +165,5 @@ class SparkPyAdapter(SparkAdapter):
             .alias(name)
             for i, name in enumerate(table.column_names)
         ]
-        rows = catalog.spark.createDataFrame(pa.table(text)).select(casts).coalesce(1)
-        catalog.replace(str(relation.identifier), rows.toArrow() if is_own else rows)
+        rows = from_arrow(catalog.spark, pa.table(text)).select(casts).coalesce(1)
+        catalog.replace(str(relation.identifier), to_arrow(rows) if is_own else rows)

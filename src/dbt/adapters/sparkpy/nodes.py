@@ -9,7 +9,6 @@ from typing import Any
 
 from dbt.compilation import Compiler
 from dbt.contracts.graph.nodes import ModelNode
-from pyspark.sql import DataFrame, SparkSession
 
 PACKAGE = "model.liftmart."
 
@@ -79,6 +78,6 @@ class Nodes:
         refs = rf"(?<![\w.])({'|'.join(map(re.escape, parents))})(?!\w)"
         return re.sub(refs, lambda ref: self._query(parents[ref[0]]), code)
 
-    def read(self, spark: SparkSession, node: ModelNode, ref: str) -> DataFrame:
+    def select(self, node: ModelNode, ref: str) -> str:
         """The same for a Python model's ref."""
-        return spark.sql(f"select * from {self._query(self.parents_by_ref(node)[ref])}")
+        return f"select * from {self._query(self.parents_by_ref(node)[ref])}"

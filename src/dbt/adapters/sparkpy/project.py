@@ -19,7 +19,9 @@ from liftmart.attributes.families import split_family
 from liftmart.catalog.ownership import take_for_writing
 from liftmart.catalog.run_table import RunTable
 from liftmart.catalog.schema import Catalog
+from liftmart.contracts import contracts
 from liftmart.loading.small_tables import read_small_table
+from liftmart.outlets.settings import read_outlets
 from liftmart.passes.block import LEAD_DAYS
 from liftmart.release import code_version, digest, is_this_package
 from liftmart.session.folder import schema_record
@@ -52,12 +54,24 @@ class ProjectBridge:
                 self._catalogs[schema] = catalog
             return self._catalogs[schema]
 
+    def forget_catalogs(self) -> None:
+        self._catalogs.clear()
+
+    @property
+    def marts_to_copy(self) -> list[str]:
+        """The models whose rows the profile's `publish` asks for."""
+        wanted = {
+            m for outlet in read_outlets(self._config.credentials.publish) for m in outlet.marts
+        }
+        return [contracts()[mart]["name"] for mart in sorted(wanted)]
+
     @property
     def build(self) -> Build:
         with self._starting:
             if self._build is None:
                 nodes = Nodes(self._config, self._manifest())
-                self._build = Build(nodes, self.catalog, self.cancelled, self._command)
+                outlets = read_outlets(self._config.credentials.publish)
+                self._build = Build(nodes, self.catalog, self.cancelled, self._command, outlets)
             return self._build
 
     @property
@@ -116,7 +130,8 @@ class ProjectBridge:
             table.ensure((rows := catalog.spark.sql(sql)).schema)
             table.add(version, rows.coalesce(1))
         rows_of = f"{catalog.qualified(table.name)} where {table.key} = {literal(version)}"
-        return f"select * except ({table.key}) from {rows_of}"
+        columns = [name for name in catalog.read(table.name).columns if name != table.key]
+        return f"select {', '.join(columns)} from {rows_of}"
 
     def view_stamp(self, sql: str) -> str:
         return f"liftmart:{digest(sql, code_version())}"
@@ -173,10 +188,10 @@ class ProjectBridge:
         """A hash of what decides the package's refs, and that dbt's saved parse can't see."""
         read = self.tables, self.populations, [measure.table for measure in self.table_measures]
         named = [sorted(self.node_names.intersection(names)) for names in read]
-        return digest(sorted(self.node_names), named, code_version())
+        return digest(sorted(self.node_names), named, self.marts_to_copy, code_version())
 
     def relation(self, name: str, schema: str) -> str:
-        return ".".join(map(quoted, name.split(".") if "." in name else [schema, name]))
+        return ".".join(map(quoted, (name if "." in name else f"{schema}.{name}").split(".")))
 
     def columns(self, relation: str) -> dict[str, tuple[str, str]]:
         """Each column's name and type, by its name in lower case. Empty if there's no table."""

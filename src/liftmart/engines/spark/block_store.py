@@ -4,8 +4,9 @@ Where all tasks share a machine, they write the files themselves, which spares e
 copies inside the JVM. Spark's own write then has no rows.
 """
 
-import os
+import pickle
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,22 +14,32 @@ from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
 from liftmart import storage
+from liftmart.engines.spark.block_cache import keep_copy
 from liftmart.engines.spark.spool import Spool
 from liftmart.passes.study import Study
 
-FOLDER = "liftmart.blockFolder"  # a property of the job, which its tasks can read
+# A property of the job, which its tasks can read. Spark keeps one so named out of its logs.
+FOLDER = "liftmart.secret.blockFolder"
 # Blocks are read many times, and each must be a file of its own.
 OPTIONS = {"compression": "none", "parquet.enable.dictionary": "false", "maxRecordsPerFile": "1"}
+
+_write = partial(
+    pq.write_table,
+    compression="none",
+    use_dictionary=False,
+    write_statistics=["period"],
+    store_schema=False,
+)
 
 
 def write_blocks(frame: DataFrame, location: str) -> None:
     """Into a folder that has no blocks yet."""
     spark, writer = frame.sparkSession, frame.write.options(**OPTIONS)
     context = getattr(spark, "_sc", None)  # absent over Spark Connect
-    if context is None or not Spool.of(spark).by_file or not location.startswith("file:"):
+    if context is None or not Spool.of(spark).by_file or not storage.is_direct(location):
         return writer.parquet(location, "append")
-    os.makedirs(folder := storage.resolve(location)[1], exist_ok=True)
-    context.setLocalProperty(FOLDER, folder)
+    storage.make_folder(*(place := storage.resolve(location)))
+    context.setLocalProperty(FOLDER, pickle.dumps(place).hex())
     try:
         writer.parquet(location, "append")
     finally:
@@ -43,16 +54,18 @@ def keep_blocks(frame: DataFrame, location: str) -> DataFrame:
 def delivered(study: Study, rows: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """The last step of a task that makes blocks, one to a batch."""
     task = TaskContext.get()
-    folder = task and task.getLocalProperty(FOLDER)
-    if not folder:
+    place = task and task.getLocalProperty(FOLDER)
+    if not place:
         yield from rows
         return
+    system, folder = pickle.loads(bytes.fromhex(place))
     for row in rows:
-        pq.write_table(
-            pa.table(row.append_column("period", [study.period])),
-            f"{folder}/{study.period}-{row['block'][0]}.parquet",
-            compression="none",
-            use_dictionary=False,
-            write_statistics=["period"],
-            store_schema=False,
-        )
+        path = f"{folder}/{study.period}-{row['block'][0]}.parquet"
+        table = pa.table(row.append_column("period", [study.period]))
+        if system.type_name == "local":
+            _write(table, path)
+        else:
+            _write(table, written := pa.BufferOutputStream())
+            keep_copy(path, content := written.getvalue())
+            with system.open_output_stream(path) as file:
+                file.write(content)

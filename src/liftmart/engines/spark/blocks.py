@@ -20,13 +20,16 @@ from pyspark.sql.types import StructType
 from liftmart.arrays import Array
 from liftmart.engines.local.blocks import LocalBlocks, threads
 from liftmart.engines.spark import codec
+from liftmart.engines.spark.block_cache import opened
 from liftmart.engines.spark.block_store import delivered
 from liftmart.engines.spark.direct import block_files
 from liftmart.engines.spark.frames import Dataset, Output, arrow_schema
 from liftmart.engines.spark.spool import Spool
+from liftmart.engines.spark.versions import dealt, to_arrow
 from liftmart.passes.block import Block
 from liftmart.passes.steps import add
 from liftmart.passes.study import Study
+from liftmart.storage import Access
 
 # A study this small is its own bounded sample, and a Spark job would cost more than its pass.
 DRIVER_CELLS, DRIVER_ROWS = 24_000_000, 200_000
@@ -51,15 +54,15 @@ def count_cores(spark: SparkSession) -> int:
     return int(spark.range(10_000).select(F.spark_partition_id()).tail(1)[0][0]) + 1
 
 
-def _cell(path: str, name: str) -> pa.Buffer:
-    column = pq.ParquetFile(path, memory_map=True).read([name], use_threads=False)[name]
-    return column[0].as_buffer()
+def _cell(access: Access, location: str, name: str) -> pa.Buffer:
+    file = pq.ParquetFile(opened(*access.resolve(location)))
+    return file.read([name], use_threads=False)[name][0].as_buffer()
 
 
-def _from_file(source: Source) -> Block:
+def _from_file(access: Access, source: Source) -> Block:
     number, packed, predicted = source
     cells = [(packed, "data"), *([(predicted, "data")] if predicted else []), (packed, "features")]
-    layers: list[Any] = [codec.Arrays(partial(_cell, *cell)) for cell in cells]
+    layers: list[Any] = [codec.Arrays(partial(_cell, access, *cell)) for cell in cells]
     return Block(number, _Layers(*layers))
 
 
@@ -106,7 +109,7 @@ def _summed(answers: Iterator[Any]) -> Batches:
 
 @dataclass(frozen=True)
 class SparkBlocks:
-    """Tasks read local files themselves, which is far faster; other storage goes through Spark."""
+    """Where they can, tasks read the files themselves, which is far faster than Spark does."""
 
     study: Study
     packed: Dataset
@@ -157,7 +160,7 @@ class SparkBlocks:
             predicted = self.predictions.arrow("block", "data").sort_by("block")
             rows = rows.append_column("predictions", predicted["data"])
         if self.extras is not None:
-            rows = self._joined.toArrow().sort_by("block")
+            rows = to_arrow(self._joined).sort_by("block")
         return LocalBlocks(list(_from_batches(rows.to_batches())))
 
     def without_features(self) -> SparkBlocks:
@@ -172,10 +175,13 @@ class SparkBlocks:
         if sources is None:
             few = self._joined.coalesce(tasks)
             return few.mapInArrow(lambda batches: _alone(work(_from_batches(batches))), schema)
+        access = Access.to(filter(None, sources[0][1:]))
 
         def read_own_files(batches: Batches) -> Batches:
             numbers = [number for batch in batches for number in batch["id"].to_pylist()]
-            return _alone(work(_from_file(one) for task in numbers for one in sources[task::tasks]))
+            return _alone(
+                work(_from_file(access, one) for task in numbers for one in sources[task::tasks])
+            )
 
         return self.packed.spark.range(0, tasks, 1, tasks).mapInArrow(read_own_files, schema)
 
@@ -221,11 +227,9 @@ class SparkBlocks:
         tasks = self._tasks
         while tasks > 1 and self._tasks > RESULTS_TO_DRIVER:  # add up on the executors
             tasks = math.ceil(tasks / FAN_IN)
-            dealt = sums.withColumn("task", F.spark_partition_id() % tasks).repartitionById(
-                tasks, "task"
-            )
-            sums = dealt.mapInArrow(lambda batches: _summed(_loaded(batches)), VALUES_SCHEMA)
-        return reduce(add, _loaded(sums.toArrow().to_batches()))
+            fewer = dealt(sums.withColumn("task", F.spark_partition_id() % tasks), tasks, "task")
+            sums = fewer.mapInArrow(lambda batches: _summed(_loaded(batches)), VALUES_SCHEMA)
+        return reduce(add, _loaded(to_arrow(sums).to_batches()))
 
     def regroup[T](
         self, piece: Callable[[Block, int], Any], work: Callable[[int, list[Any]], T], tasks: int
@@ -247,6 +251,6 @@ class SparkBlocks:
                 task = pieces[0][1]
                 yield codec.row(task=task, value=_dumps(work(task, [one for *_, one in pieces])))
 
-        sent = self._map(send, VALUES_SCHEMA).repartitionById(tasks, "task")
+        sent = dealt(self._map(send, VALUES_SCHEMA), tasks, "task")
         done = sent.mapInArrow(lambda batches: _alone(receive(batches)), VALUES_SCHEMA)
-        return list(_loaded(done.toArrow().sort_by("task").to_batches()))
+        return list(_loaded(to_arrow(done).sort_by("task").to_batches()))

@@ -1,10 +1,12 @@
 """Reading Parquet inside tasks, which is many times faster than receiving its rows from the JVM.
 
-Only `file:` paths are read this way. A task runs beside the executor that would otherwise open
-the same path, so this holds on a cluster with a shared mount too.
+Paths on a disk and on S3 are read this way. A task runs beside the executor that would otherwise
+open the same path, so this holds on a cluster with a shared mount too.
 """
 
 from collections.abc import Iterator
+from functools import cache
+from itertools import chain
 from typing import Any
 from urllib.parse import unquote, urlparse
 
@@ -14,13 +16,22 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from liftmart import storage
+
 SWITCH = "spark.liftmart.directReads"
 PARQUET = "org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat"
 READ_CELLS = 2_000_000
 
 
-def _path(uri: str) -> str:
-    return unquote(urlparse(uri).path)
+def use_storage_of(spark: SparkSession) -> None:
+    context: Any = vars(spark).get("_jsc")  # absent over Spark Connect
+
+    @cache
+    def setting(key: str) -> str | None:
+        given = spark.conf.get(key, None) or spark.conf.get(f"spark.hadoop.{key}", None)
+        return given or (context and context.hadoopConfiguration().get(key))
+
+    storage.use_settings(setting)
 
 
 def allows_direct_reads(spark: SparkSession) -> bool:
@@ -28,16 +39,20 @@ def allows_direct_reads(spark: SparkSession) -> bool:
 
 
 def _is_open_to_tasks(frame: DataFrame) -> bool:
-    if not allows_direct_reads(frame.sparkSession):
+    if not (allows_direct_reads(frame.sparkSession) and (files := frame.inputFiles())):
         return False
-    return {urlparse(name).scheme for name in frame.inputFiles()} == {"file"}
+    one_of_each_store = {urlparse(uri)[:2]: uri for uri in files}.values()
+    return all(
+        storage.is_direct(uri) and (storage.local_path(uri) or storage.stamps([uri])[uri][0])
+        for uri in one_of_each_store
+    )
 
 
 def block_files(frame: DataFrame) -> dict[int, str] | None:
     """Each block's file, if tasks can open them."""
     if not _is_open_to_tasks(frame):
         return None
-    files = {n: _path(uri) for n, uri in frame.select("block", F.input_file_name()).collect()}
+    files = {n: unquote(uri) for n, uri in frame.select("block", F.input_file_name()).collect()}
     return files if all(files.values()) and len(set(files.values())) == len(files) else None
 
 
@@ -66,25 +81,29 @@ def stored_columns(frame: DataFrame) -> set[str]:
 class RowReader:
     """Fetches columns for rows that Spark names by file and position; fastest if in order."""
 
-    def __init__(self, columns: list[str]) -> None:
-        self._columns = columns
+    def __init__(self, columns: list[str], access: storage.Access) -> None:
+        self._columns, self._access = columns, access
         self._uri: str | None = None
         self._batches: Iterator[pa.RecordBatch] = iter(())
         self._batch, self._first = pa.record_batch({}), 0
         self._names: list[str | None] = []
 
     def _open(self, uri: str, position: int) -> None:
-        file = pq.ParquetFile(_path(uri), buffer_size=65_536, pre_buffer=False)
+        system, path = self._access.resolve(unquote(uri))
+        # From an object store, a row group comes in a few large requests.
+        buffering: Any = (
+            {"buffer_size": 65_536} if storage.local_path(uri) else {"pre_buffer": True}
+        )
+        file = pq.ParquetFile(system.open_input_file(path), **{"pre_buffer": False} | buffering)
         spelled = {name.lower(): name for name in file.schema_arrow.names}
         self._names = [spelled.get(name.lower()) for name in self._columns]
         group, self._first = 0, 0
         while self._first + file.metadata.row_group(group).num_rows <= position:
             group, self._first = group + 1, self._first + file.metadata.row_group(group).num_rows
-        self._batches = file.iter_batches(
-            max(4096, READ_CELLS // len(self._columns)),
-            range(group, file.num_row_groups),
-            [name for name in self._names if name],
-            use_threads=False,
+        size, present = max(4096, READ_CELLS // len(self._columns)), list(filter(None, self._names))
+        self._batches = chain.from_iterable(
+            file.iter_batches(size, [one], present, use_threads=False)
+            for one in range(group, file.num_row_groups)
         )
         self._uri, self._batch = uri, next(self._batches)
 

@@ -7,17 +7,19 @@ import tempfile
 import uuid
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 from liftmart import storage
 from liftmart.engines.spark.block_store import keep_blocks
 from liftmart.engines.spark.blocks import SparkBlocks
+from liftmart.engines.spark.direct import use_storage_of
 from liftmart.engines.spark.frames import Dataset
 from liftmart.engines.spark.pack import pack
 from liftmart.engines.spark.spark_ml import SparkMlModels
 from liftmart.engines.spark.table import SparkTable
+from liftmart.engines.spark.versions import kept_on_executors
 from liftmart.passes.study import Study
 from liftmart.tables.layout import Layout
 
@@ -33,6 +35,7 @@ class SparkEngine:
     @classmethod
     def for_a_program(cls, spark: SparkSession) -> SparkEngine:
         """On a session of the user's own. What it stores goes when the program ends."""
+        use_storage_of(spark)
         master = spark.conf.get("spark.master", None) or ""
         context = getattr(spark, "_sc", None)  # absent over Spark Connect
         shared = spark.conf.get(SCRATCH_SETTING, None)
@@ -40,7 +43,10 @@ class SparkEngine:
         folder, is_shared = f"{root}/liftmart-{uuid.uuid4().hex}", bool(shared)
         if context is not None and master.split("[")[0] == "local":
             if not shared:
-                folder, is_shared = f"file:{tempfile.mkdtemp(prefix='liftmart-')}", True
+                folder, is_shared = (
+                    storage.location_of(Path(tempfile.mkdtemp(prefix="liftmart-"))),
+                    True,
+                )
             if "PYSPARK_PYTHON" not in os.environ:  # the default, python3, may not have liftmart
                 context.pythonExec = sys.executable
         if is_shared:
@@ -53,7 +59,7 @@ class SparkEngine:
 
     def _keep(self, frame: DataFrame) -> DataFrame:
         if self.scratch is None:
-            return frame.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY_2)
+            return kept_on_executors(frame)
         return keep_blocks(frame, f"{self.scratch}/{uuid.uuid4().hex}")
 
     def blocks(self, study: Study, packed: Dataset) -> SparkBlocks:

@@ -7,17 +7,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial, reduce
 from operator import and_
-from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
+from liftmart import storage
+from liftmart.engines.spark.versions import from_arrow, parse_schema, to_arrow, to_arrow_schema
 from liftmart.findings import Row
 
 type Output = DataFrame | pa.Table
@@ -25,11 +26,11 @@ type Output = DataFrame | pa.Table
 
 @cache
 def struct(schema: str) -> StructType:
-    return cast(StructType, StructType.fromDDL(schema))
+    return parse_schema(schema)
 
 
 def arrow_schema(schema: str) -> pa.Schema:
-    return to_arrow_schema(struct(schema), timezone="UTC")
+    return to_arrow_schema(struct(schema))
 
 
 def local_rows(rows: Iterable[tuple[Any, ...]], schema: str) -> pa.Table:
@@ -38,10 +39,7 @@ def local_rows(rows: Iterable[tuple[Any, ...]], schema: str) -> pa.Table:
 
 
 def as_frame(spark: SparkSession, rows: Output) -> DataFrame:
-    if not isinstance(rows, pa.Table):
-        return rows
-    # Spark silently drops whatever follows an empty chunk.
-    return spark.createDataFrame(rows.combine_chunks()).coalesce(1)
+    return from_arrow(spark, rows).coalesce(1) if isinstance(rows, pa.Table) else rows
 
 
 def local_frame(spark: SparkSession, rows: Iterable[tuple[Any, ...]], schema: str) -> DataFrame:
@@ -53,14 +51,16 @@ def schema_of(rows: Output) -> StructType:
     return from_arrow_schema(rows.schema) if isinstance(rows, pa.Table) else rows.schema
 
 
-def read_parquet(folder: Path, columns: list[str] | None = None, where: Any = None) -> pa.Table:
-    return pq.read_table(folder, columns=columns, filters=where, partitioning=None)
+def read_parquet(folder: str, columns: list[str] | None = None, where: Any = None) -> pa.Table:
+    system, path = storage.resolve(folder)
+    return pq.read_table(path, columns=columns, filters=where, partitioning=None, filesystem=system)
 
 
-def write_parquet(rows: pa.Table, folder: Path) -> None:
+def write_parquet(rows: pa.Table, folder: str) -> None:
     """The caller must not let anyone read the folder until this returns."""
-    folder.mkdir(parents=True, exist_ok=True)
-    pq.write_table(rows, folder / "rows.parquet", store_schema=False)
+    system, path = storage.resolve(folder)
+    storage.make_folder(system, path)
+    pq.write_table(rows, f"{path}/rows.parquet", store_schema=False, filesystem=system)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Dataset:
     def arrow(self, *columns: str) -> pa.Table:
         """For rows that are known to be few."""
         if self.read is None:
-            return self.frame.select(*columns or "*").toArrow()
+            return to_arrow(self.frame.select(*columns or "*"))
         tests = [pc.field(name) == value for name, value in self.conditions]
         return self.read(list(columns) or None, reduce(and_, tests) if tests else None)
 

@@ -19,6 +19,8 @@ from liftmart.engines.spark.direct import RowReader, stored_columns
 from liftmart.engines.spark.frames import Output
 from liftmart.engines.spark.spool import PIECES_SCHEMA, Spool
 from liftmart.engines.spark.table import SparkTable
+from liftmart.engines.spark.versions import dealt, to_arrow
+from liftmart.storage import Access
 from liftmart.tables import cohort
 from liftmart.tables.encoding import encode, join, readings
 from liftmart.tables.layout import Layout
@@ -95,16 +97,17 @@ def pack(table: SparkTable, layout: Layout, for_scoring: bool = False) -> Output
     """One row per block. Rows are packed first and shuffled after, as a few large pieces."""
     table = table.without(layout.missing_codes_of(table.types))
     if fits_the_driver(layout.study):
-        return _packed_here(select_columns(table, layout, for_scoring, {}).toArrow(), layout)
+        return _packed_here(to_arrow(select_columns(table, layout, for_scoring, {})), layout)
     direct = _direct_columns(table, layout, for_scoring)
     rows = select_columns(table, layout, for_scoring, direct)
     # Cut for too many blocks at once, a task's buffer would give pieces of a few rows each.
     n_blocks = layout.n_blocks
     span = math.isqrt(n_blocks) if n_blocks > MAX_PIECES_PER_CUT else 1
     spool = Spool.of(rows.sparkSession)
+    access = Access.to(table.frame.inputFiles() if direct else [])
 
     def cut_rows(batches: Batches) -> Batches:
-        return _cut(_encoded(layout, direct, batches), span, spool)
+        return _cut(_encoded(layout, direct, access, batches), span, spool)
 
     def cut_again(batches: Batches) -> Batches:
         return _cut((piece for _, piece in _received(batches, spool)), 1, spool)
@@ -114,10 +117,10 @@ def pack(table: SparkTable, layout: Layout, for_scoring: bool = False) -> Output
 
     pieces = rows.mapInArrow(cut_rows, PIECES_SCHEMA)
     if span > 1:
-        spans = pieces.repartitionById(n_blocks // span + 1, "part")
+        spans = dealt(pieces, n_blocks // span + 1, "part")
         pieces = spans.mapInArrow(cut_again, PIECES_SCHEMA)
-    dealt = pieces.repartitionById(2 * math.ceil(n_blocks / 16), "part")
-    return dealt.sortWithinPartitions("part").mapInArrow(assemble, BLOCKS_SCHEMA)
+    parts = dealt(pieces, 2 * math.ceil(n_blocks / 16), "part")
+    return parts.sortWithinPartitions("part").mapInArrow(assemble, BLOCKS_SCHEMA)
 
 
 def _packed_here(rows: pa.Table, layout: Layout) -> pa.Table:
@@ -135,8 +138,10 @@ def _by_name(batch: pa.RecordBatch) -> dict[str, pa.Array]:
     return dict(zip(batch.schema.names, batch.columns, strict=True))
 
 
-def _encoded(layout: Layout, direct: dict[str, str], batches: Batches) -> Iterator[Piece]:
-    reader = RowReader(list(direct.values()))
+def _encoded(
+    layout: Layout, direct: dict[str, str], access: Access, batches: Batches
+) -> Iterator[Piece]:
+    reader = RowReader(list(direct.values()), access)
     for batch in batches:
         for rows, values in reader.attach(batch) if direct else [(batch, [])]:
             numbers = [v.cast(pa.float32()) if v.type == pa.bool_() else v for v in values]

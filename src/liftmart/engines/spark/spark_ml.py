@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 from liftmart.arrays import Array
 from liftmart.engines.spark.blocks import SparkBlocks
 from liftmart.engines.spark.frames import arrow_schema, as_frame
+from liftmart.engines.spark.versions import from_arrow, to_arrow
 from liftmart.learning.expansion import Expansion
 from liftmart.learning.models import Fits, SparkModel
 from liftmart.learning.predictions import spark_label
@@ -38,7 +39,7 @@ class SparkMlModels:
 
     def _frame(self, rows: Array, **columns: Array) -> DataFrame:
         table = pa.table({"position": np.arange(len(rows)), "values": _lists(rows), **columns})
-        return self.spark.createDataFrame(table)
+        return from_arrow(self.spark, table)
 
     def fit(
         self, algorithm: str, params: dict[str, Any], rows: Array, values: Array, folder: str
@@ -71,7 +72,7 @@ class SparkMlModels:
         return scored.withColumn("raw", raw)
 
     def raw(self, model: SparkModel, rows: Array) -> Array:
-        scored = self._transform(model, self._frame(rows)).select("position", "raw").toArrow()
+        scored = to_arrow(self._transform(model, self._frame(rows)).select("position", "raw"))
         return np.asarray(scored.sort_by("position")["raw"])
 
     def with_predictions(self, blocks: Blocks, fits: Fits) -> Blocks:

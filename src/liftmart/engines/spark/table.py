@@ -43,6 +43,10 @@ def column(name: str) -> Column:
     return F.col(quoted(name))
 
 
+def try_cast(expression: str, kind: str) -> Column:
+    return F.expr(f"try_cast({expression} as {kind})")
+
+
 @dataclass(frozen=True)
 class SparkTable(Table):
     frame: DataFrame
@@ -69,14 +73,14 @@ class SparkTable(Table):
         if isinstance(kind, T.TimestampType):
             return F.unix_micros(value) / 86_400e6
         if self.is_text(name):
-            value = F.when(value.like("%-%-%"), value.try_cast("timestamp_ntz"))
+            value = F.when(value.like("%-%-%"), try_cast(quoted(name), "timestamp_ntz"))
         return F.unix_date(value.cast("date")) + F.hour(value) / 24 + F.minute(value) / 1440
 
     def number(self, name: str) -> Column:
         """A double; for a date or time, its days."""
         if self.is_time(name):
             return self.days(name)
-        value = column(name).try_cast("double")
+        value = try_cast(quoted(name), "double")
         return F.coalesce(value, self.days(name)) if self.is_text(name) else value
 
     def finite(self, name: str) -> Column:
@@ -105,7 +109,7 @@ class SparkTable(Table):
         """Text as it is, and a whole number that went through pandas as 17850, not 17850.0."""
         if not isinstance(self.types[name], T.FractionalType):
             return self.text(name)
-        whole = column(name).try_cast("decimal(38,0)").cast("string")
+        whole = try_cast(quoted(name), "decimal(38,0)").cast("string")
         return F.when(column(name) % 1 == 0, whole).otherwise(self.text(name))
 
     def id_text(self, name: str) -> Column:

@@ -21,7 +21,7 @@ from liftmart.errors import SpecError
 from liftmart.findings import Finding
 from liftmart.progress import report
 from liftmart.spec.attributes import AttributeSpec
-from liftmart.warehouse.input_states import check_unchanged
+from liftmart.warehouse.input_states import check_unchanged, read_input
 from liftmart.warehouse.run import Run, read_runs
 from liftmart.warehouse.steps.stored import findings_rows
 from liftmart.warehouse.upkeep import token_vectors
@@ -66,7 +66,8 @@ class AttributeRun:
         return Vectors(everyone, families)
 
     def labels(self) -> list[KnownLabels]:
-        tables = map(self.plan.spark.table, self._runs[0]["relations"])
+        run = self._runs[0]
+        tables = (read_input(self.plan.spark, run["states"], name) for name in run["relations"])
         named = zip(self._spec.label_tables, tables, strict=False)
         return [KnownLabels(SparkTable(table), labels.column) for labels, table in named]
 

@@ -27,6 +27,7 @@ from liftmart.spec.events import EventSpec
 from liftmart.spec.reading import parse_spec
 from liftmart.tables.layout import Layout
 from liftmart.text import plain_name
+from liftmart.warehouse.input_states import read_input
 from liftmart.warehouse.run import Run, read_runs
 from liftmart.warehouse.steps.attributes import AttributeRun, predicted_columns, sampled_chances
 from liftmart.warehouse.steps.snapshot import SNAPSHOT_ROWS, SNAPSHOT_SCHEMA, snapshot
@@ -79,7 +80,9 @@ class Units:
     def table(self, period: str) -> SparkTable:
         if self.run["kind"] == "event":
             return self.events(period).units()
-        table = SparkTable(self.plan.spark.table(self.run["relations"][0]))
+        table = SparkTable(
+            read_input(self.plan.spark, self.run["states"], self.run["relations"][0])
+        )
         for columns in self._predicted():
             unit = table.id_text(table.resolve(self.table_spec().id_column or "", "id_column"))
             named = columns.withColumnRenamed("customer_id", JOIN_KEY)

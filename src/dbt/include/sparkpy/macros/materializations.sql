@@ -1,10 +1,11 @@
 {#-
-    A table is built beside the old one, which stays until the new one is whole.
+    A table is built beside the old one, which stays until the new one is whole. Delta and Iceberg
+    do that themselves.
     dbt runs Python only from a statement that stands in the materialisation itself.
 -#}
 {% materialization table, adapter='sparkpy', supported_languages=['sql', 'python'] %}
     {{ run_hooks(pre_hooks) }}
-    {%- set staged = adapter.stage_table(this) -%}
+    {%- set staged = sparkpy_next_version() -%}
     {%- call statement('main', language=model.language) -%}
         {{ create_table_as(False, staged, compiled_code, model.language) }}
     {%- endcall -%}
@@ -12,11 +13,23 @@
 {% endmaterialization %}
 
 
+{% macro sparkpy_has_log() %}
+    {{ return(config.get('file_format') in ('delta', 'iceberg')) }}
+{% endmacro %}
+
+
+{% macro sparkpy_next_version() %}
+    {{ return(adapter.make_way_for(this, config.get('file_format')) if sparkpy_has_log() else adapter.stage_table(this)) }}
+{% endmacro %}
+
+
 {% macro sparkpy_swap_in(staged) %}
     {%- set target = this.incorporate(type='table') -%}
     {% do persist_constraints(staged, model) %}
     {% do persist_docs(staged, model) %}
-    {% do adapter.swap_in_table(target) %}
+    {% if not sparkpy_has_log() %}
+        {% do adapter.swap_in_table(target) %}
+    {% endif %}
     {% do apply_grants(target, config.get('grants'), should_revoke=False) %}
     {{ run_hooks(post_hooks) }}
     {{ return({'relations': [target]}) }}
@@ -29,7 +42,7 @@
     {%- set existing = load_cached_relation(this) -%}
     {%- set replaces = existing is none or existing.is_view or should_full_refresh() -%}
     {{ run_hooks(pre_hooks) }}
-    {%- set staged = adapter.stage_table(this) -%}
+    {%- set staged = sparkpy_next_version() if replaces else adapter.stage_table(this) -%}
     {%- call statement('main' if replaces else 'new_rows', language=model.language) -%}
         {{ create_table_as(False, staged, compiled_code, model.language) }}
     {%- endcall -%}
@@ -39,7 +52,9 @@
 
     {% do persist_constraints(staged, model) %}
     {% do process_schema_changes(incremental_validate_on_schema_change(config.get('on_schema_change'), default='ignore'), staged, existing) %}
-    {% do adapter.clear_killed_writes(existing) %}
+    {% if not sparkpy_has_log() %}
+        {% do adapter.clear_killed_writes(existing) %}
+    {% endif %}
     {% if strategy in ['insert_overwrite', 'microbatch'] and config.get('partition_by') %}
         {#- The adapter puts this back afterwards, even if the model fails. -#}
         {% do run_query('set spark.sql.sources.partitionOverwriteMode = DYNAMIC') %}

@@ -1,30 +1,50 @@
-{#- A new folder for each version: a killed write can't block the next, and renames move no files. -#}
+{#- A new folder for each version: a killed write can't block the next, and a swap moves no files. -#}
 {% macro sparkpy__location_clause() %}
-    location {{ adapter.string_literal(adapter.new_location(this, config.get('location_root')) or '') }}
+    {%- if sparkpy_has_log() -%}
+        {{ spark__location_clause() }}
+    {%- else %}
+        location {{ adapter.string_literal(adapter.new_location(this, config.get('location_root')) or '') }}
+    {%- endif %}
 {% endmacro %}
 
 
+{#- The rows that an incremental Delta or Iceberg model is about to merge are staged as Parquet. -#}
 {% macro sparkpy__create_table_as(temporary, relation, compiled_code, language='sql') -%}
-{%- if language == 'sql' -%}
+{%- set is_new_rows = sparkpy_has_log() and relation.identifier.endswith('__dbt_tmp') and not temporary -%}
+{%- set root = config.get('location_root') -%}
+{%- if language == 'sql' and is_new_rows -%}
+{{ get_assert_columns_equivalent(compiled_code) if config.get('contract').enforced }}
+create table {{ relation }} using parquet location {{ adapter.string_literal(adapter.new_location(this, root) or '') }} as
+{{ compiled_code }}
+{%- elif language == 'sql' -%}
 {{ spark__create_table_as(temporary, relation, compiled_code, language) }}
 {%- else -%}
 {%- set partition_by = config.get('partition_by') or [] -%}
 {{ compiled_code }}
 
 import pyarrow
-import pyspark.sql
+from liftmart.engines.spark.versions import from_arrow
 
 frame = model(dbtObj(spark.table), spark)
-if isinstance(frame, pyarrow.Table):  # Spark drops whatever follows an Arrow table's empty chunk
-    frame = frame.combine_chunks()
-if not isinstance(frame, pyspark.sql.DataFrame):
+if isinstance(frame, pyarrow.Table):
+    frame = from_arrow(spark, frame)
+elif not hasattr(type(frame), "mapInArrow"):
     frame = frame.to_spark() if hasattr(frame, "to_spark") else spark.createDataFrame(frame)
+{% if sparkpy_has_log() and not is_new_rows -%}
+{%- set rows = 'liftmart_rows_' ~ local_md5(relation.render()) -%}
+frame.createOrReplaceTempView({{ rows | tojson }})
+try:
+    spark.sql({{ spark__create_table_as(false, relation, 'select * from ' ~ rows) | tojson }})
+finally:
+    spark.catalog.dropTempView({{ rows | tojson }})
+{%- else -%}
 frame.write.saveAsTable(
     {{ relation.render() | tojson }},
-    format={{ (config.get('file_format') or 'parquet') | tojson }},
-    partitionBy={{ ([partition_by] if partition_by is string else partition_by) | tojson }} or None,
-    path={{ adapter.new_location(this, config.get('location_root')) | tojson }},
+    format={{ ('parquet' if is_new_rows else config.get('file_format') or 'parquet') | tojson }},
+    partitionBy={{ ([] if is_new_rows else [partition_by] if partition_by is string else partition_by) | tojson }} or None,
+    path={{ adapter.new_location(this, root) | tojson }},
 )
+{%- endif -%}
 {%- endif -%}
 {%- endmacro %}
 
@@ -62,7 +82,9 @@ frame.write.saveAsTable(
 
 {#- Parquet can't hold a constraint, so the rows are checked before the table is swapped in. -#}
 {% macro sparkpy__persist_constraints(relation, model) %}
-    {% if config.get('contract').enforced %}
+    {% if config.get('file_format') == 'delta' and not relation.identifier.endswith('__dbt_tmp') %}
+        {% do spark__persist_constraints(relation, model) %}
+    {% elif config.get('contract').enforced %}
         {% for name, column in model.columns.items() if 'not_null' in column.constraints | map(attribute='type') %}
             {% if run_query('select 1 from ' ~ relation ~ ' where ' ~ adapter.quote(name) ~ ' is null limit 1') | length %}
                 {% do exceptions.raise_database_error('Column ' ~ name ~ ' of ' ~ model.name ~ ' is not_null, but has nulls.') %}
