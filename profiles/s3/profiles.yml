@@ -22,9 +22,11 @@ liftmart:
         spark.hadoop.javax.jdo.option.ConnectionDriverName: org.postgresql.Driver
         spark.hadoop.javax.jdo.option.ConnectionUserName: "{{ env_var('LIFTMART_METASTORE_USER') }}"
         spark.hadoop.javax.jdo.option.ConnectionPassword: "{{ env_var('DBT_ENV_SECRET_METASTORE') }}"
-        # In an empty database, Hive then makes its own tables.
+        # In an empty database, Hive then makes its own tables. Remove these four if it has them.
         spark.hadoop.datanucleus.schema.autoCreateAll: "true"
         spark.hadoop.hive.metastore.schema.verification: "false"
+        spark.hadoop.datanucleus.autoStartMechanism: MetaData
+        spark.hadoop.datanucleus.autoStartMetaDataFiles: /package.jdo
     spark_4_1:
       <<: *newest
       server_side_parameters:

@@ -53,5 +53,7 @@ def describe(error: BaseException) -> str:
         start = lines.index("Traceback (most recent call last):")
         raised = [line for line in lines[start:] if "Error: " in line or "Exception: " in line]
         lines = raised or lines
+    if len(lines) > 1 and lines[0].startswith("An error occurred while calling"):  # from Java
+        lines = [lines[1].removeprefix(": "), *lines[2:]]
     causes = [line for line in lines if "No space left on device" in line]
     return f"{type(error).__name__}: {(causes or lines or [''])[0][:600]}"

@@ -51,7 +51,9 @@ class Machine:
 
     def start(self, *command):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(list(map(str, command)), cwd=self.folder, env=self.variables, **pipes)
+        return subprocess.Popen(
+            list(map(str, command)), cwd=self.folder, env=self.variables, **pipes
+        )
 
     def run(self, *command, code=0):
         with self.start(*command) as process:

@@ -87,7 +87,9 @@ def postgres():
             shutil.chown(folder, user)
         options = {"user": user, "cwd": folder}
         setup = "-D data -U tester --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync"
-        subprocess.run([programs / "initdb", *setup.split()], check=True, capture_output=True, **options)
+        subprocess.run(
+            [programs / "initdb", *setup.split()], check=True, capture_output=True, **options
+        )
         place = ["-D", "data", "-h", "127.0.0.1", "-p", port, "-k", ""]
         with running([programs / "postgres", *place], folder / "log", **options):
             wait_until(lambda: Postgres(port).connect().close() is None)
@@ -115,11 +117,19 @@ class S3:
 def s3():
     os.environ.update(AWS)
     ports = free_ports(8)
-    roles = [f"{role}.port{kind}" for role in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+    roles = [
+        f"{role}.port{kind}"
+        for role in ("s3", "master", "volume", "filer")
+        for kind in ("", ".grpc")
+    ]
     with tempfile.TemporaryDirectory() as name:
         folder, server = Path(name), S3(ports[0])
         keys = [{"accessKey": KEY, "secretKey": SECRET}]
-        user = {"name": "tester", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
+        user = {
+            "name": "tester",
+            "credentials": keys,
+            "actions": ["Admin", "Read", "Write", "List"],
+        }
         (folder / "users.json").write_text(json.dumps({"identities": [user]}))
         command = [tools.program("seaweedfs") / "weed", "server", "-s3", "-s3.config=users.json"]
         command += ["-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]

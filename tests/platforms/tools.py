@@ -13,7 +13,13 @@ ROOT = Path(__file__).parents[2]
 FOLDER = Path(os.environ.get("LIFTMART_PLATFORMS", ROOT / "build" / "platforms"))
 NEWEST = pyspark.__version__.rpartition(".")[0]
 SPARKS = {"3.5": "3.5.10", "4.0": "4.0.6", "4.1": "4.1.4"}
-SUPERSET = ("apache-superset==6.1.0", "pyhive[hive-pure-sasl]", "cachetools", "rich", "setuptools<81")
+SUPERSET = (
+    "apache-superset==6.1.0",
+    "pyhive[hive-pure-sasl]",
+    "cachetools",
+    "rich",
+    "setuptools<81",
+)
 
 
 def _once(name, commands):

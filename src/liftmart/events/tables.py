@@ -7,11 +7,12 @@ from functools import cached_property
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from liftmart.engines.spark.table import SparkTable, try_cast
+from liftmart.engines.spark.table import SparkTable
+from liftmart.engines.spark.versions import try_cast
 from liftmart.findings import Row
 from liftmart.spec.events import EventSpec
 from liftmart.tables import cohort
-from liftmart.text import ATTRIBUTE, literal
+from liftmart.text import ATTRIBUTE
 
 KEY = ["window_number", "customer_id"]
 WINDOW_COUNTS = ["window_orders", "window_lines"]
@@ -32,7 +33,7 @@ class EventTables:
 
     def _attributes(self) -> list[Column]:
         return [
-            try_cast(f"attributes[{literal(name)}]", kind).alias(ATTRIBUTE + name)
+            try_cast(F.col("attributes")[name], kind).alias(ATTRIBUTE + name)
             for name, kind in sorted(self.attribute_types.items())
         ]
 

@@ -12,7 +12,7 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from liftmart.catalog.schema import Catalog, create_schema
-from liftmart.engines.spark.versions import SERVES_CONNECT, start_thrift
+from liftmart.engines.spark.versions import HAS_CONNECT, start_thrift
 from liftmart.errors import LiftmartError
 from liftmart.serving import password, superset, table_lists
 from liftmart.session import warm
@@ -87,7 +87,7 @@ def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint)
     classes = folder / "classes"
     classes.mkdir(exist_ok=True)
     class_path = [str(classes), *filter(None, [settings.get("spark.driver.extraClassPath")])]
-    plugins = [CONNECT_PLUGIN * SERVES_CONNECT, settings.get("spark.plugins")]
+    plugins = [CONNECT_PLUGIN * HAS_CONNECT, settings.get("spark.plugins")]
     os.environ["SPARK_CONNECT_AUTHENTICATE_TOKEN"] = address.token  # a setting would show in ps
     # Hive lets these two override its settings.
     os.environ["HIVE_SERVER2_THRIFT_BIND_HOST"] = endpoint.host
@@ -109,7 +109,7 @@ def serve(project: Path, settings: dict[str, str], schema: str, asked: Endpoint)
             "spark.driver.extraClassPath": os.pathsep.join(class_path),
         },
     )
-    if not SERVES_CONNECT:  # commands then join the JVM as they do one that is kept warm
+    if not HAS_CONNECT:  # commands then join the JVM as they do one that is kept warm
         door = open_door(spark)
         address = replace(address, port=door.getListeningPort(), token=door.secret())
     create_schema(spark, schema)

@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession
 from liftmart.engines.spark.versions import DEFAULTS_OF_SPARK_4
 from liftmart.errors import LiftmartError, describe
 from liftmart.session.compatibility import MISMATCH, check_executors, check_installation
-from liftmart.session.metastore import embedded_metastore
+from liftmart.session.metastore import check_database, embedded_metastore
 
 METASTORE_URL = "spark.hadoop.javax.jdo.option.ConnectionURL"
 YOUNG_MB_PER_CORE = 300
@@ -72,9 +72,12 @@ def launch(folder: Path, settings: dict[str, str]) -> SparkSession:
         # In the main thread, Spark would put a handler of its own on Ctrl-C.
         with _output_to(folder / "spark.log"), ThreadPoolExecutor(1) as elsewhere:
             spark = elsewhere.submit(builder.getOrCreate).result()
+        check_database(spark, settings)
         if is_embedded:
             with embedded_metastore(spark, folder):
                 spark.sql("show schemas").collect()
+    except LiftmartError:
+        raise
     except Exception as error:
         raise LiftmartError(
             f"Spark did not start: {describe(error)} See {folder / 'spark.log'}."

@@ -1,4 +1,4 @@
-"""Keeps the embedded Derby metastore usable after a killed first start, or a moved project."""
+"""Opens the metastore. Derby is kept usable after a killed first start, or a moved project."""
 
 import shutil
 from collections.abc import Iterator
@@ -8,9 +8,30 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
+from liftmart.errors import LiftmartError, describe
 from liftmart.storage import location_of
 
+OPTION = "spark.hadoop.javax.jdo.option.Connection"
 PATH_COLUMNS = (("DBS", "DB_LOCATION_URI"), ("SDS", "LOCATION"), ("SERDE_PARAMS", "PARAM_VALUE"))
+
+
+def check_database(spark: SparkSession, settings: dict[str, str]) -> None:
+    """Of a metastore that the profile names by JDBC. Hive would try for a minute and hide why."""
+    url, driver, user, secret = (
+        settings.get(OPTION + key) for key in ("URL", "DriverName", "UserName", "Password")
+    )
+    if not (url and driver):
+        return
+    java: Any = spark._jvm
+    try:
+        # Hive can't see a driver that came with spark.jars.packages until this is done.
+        java.org.apache.spark.sql.execution.datasources.jdbc.DriverRegistry.register(driver)
+        java.java.sql.DriverManager.getConnection(url, user, secret).close()
+    except Exception as error:
+        raise LiftmartError(
+            f"The metastore's database can't be opened. {describe(error)} Check the settings"
+            f" that begin with {OPTION} in the profile."
+        ) from None
 
 
 @contextmanager

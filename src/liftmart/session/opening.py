@@ -13,6 +13,8 @@ from urllib.parse import urlparse
 from pyspark.sql import SparkSession
 
 from liftmart.engines.spark.direct import use_storage_of
+from liftmart.engines.spark.versions import HAS_CONNECT
+from liftmart.errors import LiftmartError
 from liftmart.session import stopping, warm
 from liftmart.session.compatibility import check_executors, check_version
 from liftmart.session.folder import warehouse_folder
@@ -70,6 +72,11 @@ def _embedded(folder: Path, settings: dict[str, str]) -> SparkSession:
 
 
 def _remote(settings: dict[str, str], writes: bool) -> SparkSession:
+    if not HAS_CONNECT:
+        raise LiftmartError(
+            "spark.remote needs Spark 4.0 or later, both here and on the server. With Spark 3.5,"
+            " name the cluster in spark.master instead."
+        )
     place = urlparse(settings["spark.remote"].split(";")[0])
     is_alive = partial(stopping.is_listening, place.hostname or "", place.port or CONNECT_PORT)
     if place.hostname and not os.environ.keys() & PROXIES:  # through one, there is no telling

@@ -66,7 +66,7 @@ class ServerAddress:
     def connect(self, folder: Path, settings: dict[str, str], writes: bool) -> SparkSession:
         from pyspark.sql import SparkSession
 
-        from liftmart.engines.spark.versions import SERVES_CONNECT
+        from liftmart.engines.spark.versions import HAS_CONNECT
 
         if identity(settings) != self.identity:
             raise LiftmartError(
@@ -88,7 +88,7 @@ class ServerAddress:
             "liftmart serve stopped, so this command did too. Nothing is lost: run it again.",
         )
         session = self.writing_session if writes else self.reading_session
-        if not SERVES_CONNECT:
+        if not HAS_CONNECT:
             return self._attached(session if writes else uuid.uuid4().hex)
         url = f"sc://localhost:{self.port}/;token={self.token};session_id={session}"
         spark = SparkSession.builder.remote(url).getOrCreate()

@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from liftmart.arrays import Array
+from liftmart.engines.spark.versions import try_cast
 from liftmart.tables.layout import MISSING
 from liftmart.tables.table import (
     FLOAT32_MAX,
@@ -43,10 +44,6 @@ def column(name: str) -> Column:
     return F.col(quoted(name))
 
 
-def try_cast(expression: str, kind: str) -> Column:
-    return F.expr(f"try_cast({expression} as {kind})")
-
-
 @dataclass(frozen=True)
 class SparkTable(Table):
     frame: DataFrame
@@ -73,14 +70,14 @@ class SparkTable(Table):
         if isinstance(kind, T.TimestampType):
             return F.unix_micros(value) / 86_400e6
         if self.is_text(name):
-            value = F.when(value.like("%-%-%"), try_cast(quoted(name), "timestamp_ntz"))
+            value = F.when(value.like("%-%-%"), try_cast(column(name), "timestamp_ntz"))
         return F.unix_date(value.cast("date")) + F.hour(value) / 24 + F.minute(value) / 1440
 
     def number(self, name: str) -> Column:
         """A double; for a date or time, its days."""
         if self.is_time(name):
             return self.days(name)
-        value = try_cast(quoted(name), "double")
+        value = try_cast(column(name), "double")
         return F.coalesce(value, self.days(name)) if self.is_text(name) else value
 
     def finite(self, name: str) -> Column:
@@ -109,7 +106,7 @@ class SparkTable(Table):
         """Text as it is, and a whole number that went through pandas as 17850, not 17850.0."""
         if not isinstance(self.types[name], T.FractionalType):
             return self.text(name)
-        whole = try_cast(quoted(name), "decimal(38,0)").cast("string")
+        whole = try_cast(column(name), "decimal(38,0)").cast("string")
         return F.when(column(name) % 1 == 0, whole).otherwise(self.text(name))
 
     def id_text(self, name: str) -> Column:
@@ -169,7 +166,7 @@ class SparkTable(Table):
 
     def _clean_flags(self, names: list[str]) -> list[str]:
         """All of them if each is 0 or 1 in every row, which is far cheaper than counting each."""
-        if len(names) < MANY_FLAGS:
+        if len(names) < MANY_FLAGS or any("${" in name for name in names):  # SQL would fill it in
             return []
         faults = [f"coalesce(shiftright(bigint({quoted(name)}), 1), 1) != 0" for name in names]
         # In groups, since the JVM is slow to compile one long method.

@@ -1,6 +1,5 @@
 """Everything that differs between PySpark 3.5, 4.0 and the later releases."""
 
-from importlib import import_module
 from itertools import count
 from typing import Any, cast
 
@@ -9,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyspark
 from pyspark.serializers import NoOpSerializer
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas import types
 from pyspark.sql.types import StructType
@@ -22,8 +21,8 @@ def series(version: str) -> tuple[int, int]:
 
 SPARK = series(pyspark.__version__)
 JAVAS = (17,) if SPARK < (4, 0) else (17, 21) if SPARK < (4, 2) else (17, 21, 25)
-# PySpark 3.5 comes without a Connect server, and that server can't ask for a token.
-SERVES_CONNECT = SPARK >= (4, 0)
+# PySpark 3.5 comes with no Connect server, and its client can't send all of our queries.
+HAS_CONNECT = SPARK >= (4, 0)
 DEFAULTS_OF_SPARK_4 = {
     "spark.sql.legacy.createHiveTableByDefault": "false",
     "spark.sql.legacy.ctePrecedencePolicy": "CORRECTED",
@@ -55,7 +54,7 @@ def to_arrow(frame: DataFrame) -> pa.Table:
         return frame.toArrow()
     old: Any = frame
     schema = to_arrow_schema(frame.schema)
-    batches = old._collect_as_arrow() if "_jdf" in vars(old) else old._to_table()[0].to_batches()
+    batches = old._collect_as_arrow()
     return pa.Table.from_batches(batches).cast(schema) if batches else schema.empty_table()
 
 
@@ -66,9 +65,6 @@ def from_arrow(spark: SparkSession, rows: pa.Table) -> DataFrame:
     old: Any = spark
     schema = types.from_arrow_schema(rows.schema)
     rows = rows.cast(to_arrow_schema(schema))
-    if "_sc" not in vars(old):
-        connect: Any = import_module("pyspark.sql.connect.dataframe")
-        return connect.DataFrame.withPlan(connect.plan.LocalRelation(rows, schema.json()), old)
     stream, java = pa.BufferOutputStream(), old._jvm
     with pa.ipc.new_stream(stream, rows.schema) as writer:
         writer.write_table(rows, 10_000)
@@ -86,6 +82,18 @@ def from_arrow(spark: SparkSession, rows: pa.Table) -> DataFrame:
     return DataFrame(
         java.PythonSQLUtils.toDataFrame(batches, schema.json(), old._jsparkSession), old
     )
+
+
+def try_cast(value: Column, kind: str) -> Column:
+    if SPARK >= (4, 0):
+        return value.try_cast(kind)
+    spark: Any = SparkSession.active()
+    plans, plain = (
+        spark._jvm.org.apache.spark.sql.catalyst.expressions,
+        vars(value.cast(kind))["_jc"].expr(),
+    )
+    tried = plans.Cast(plain.child(), plain.dataType(), plain.timeZoneId(), plans.EvalMode.TRY())
+    return cast(Any, Column)(spark._jvm.org.apache.spark.sql.Column(tried))
 
 
 def dealt(frame: DataFrame, parts: int, column: str) -> DataFrame:
