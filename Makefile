@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 DEMO := build/demo
 MARKS ?= not slow and not lengthy
 
-.PHONY: demo retailer test test-slow lint lint-sql lint-types prerequisites
+.PHONY: demo retailer test test-slow test-platforms lint lint-sql lint-types prerequisites
 
 # The demo is too short for Java's optimising compiler to pay for itself.
 demo: export JAVA_TOOL_OPTIONS := -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m
@@ -24,6 +24,10 @@ test: lint
 
 test-slow: .venv/installed-dev
 	"$(BIN)/pytest" --numprocesses 2 -m slow
+
+PLATFORM_MARKS ?=
+test-platforms: .venv/installed-dev
+	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup tests/platforms/test_*.py -m "$(PLATFORM_MARKS)"
 
 lint: .venv/installed-dev
 	"$(BIN)/ruff" check .

@@ -11,12 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import settings
 from typer.testing import CliRunner
 
 from liftmart.catalog.schema import Catalog
 from liftmart.cli.main import app
+from liftmart.cli.profile import read_profile
 from liftmart.cli.scaffold import scaffold
+from liftmart.release import package_folder
 from liftmart.session.opening import open_session
 from tests.restoring import restored
 
@@ -27,6 +30,8 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--order", default="0", help="The seed that shuffles each file's tests.")
+    parser.addoption("--platform", help="A folder in profiles/ and its target: delta:spark_4_3.")
+    parser.addoption("--sipp", help="The 1991 SIPP table as CSV, to compare platforms on as well.")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -49,11 +54,16 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def spark(home):
+def spark(home, pytestconfig):
     # These jobs are too short for Java's optimising compiler to pay for itself.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m")
         settings = {"spark.sql.shuffle.partitions": "2", "spark.sql.maxPlanStringLength": "1000"}
+        if platform := pytestconfig.getoption("platform"):
+            profile, _, target = platform.partition(":")
+            patch.setenv("DBT_PROFILES_DIR", str(package_folder() / "profiles" / profile))
+            scaffold(home)
+            settings |= read_profile(home, target).settings
         return open_session(home, settings, print)
 
 
@@ -77,13 +87,21 @@ class Project:
         path.write_text(content if isinstance(content, str) else json.dumps(content))
         return path
 
-    def dbt(self, *arguments):
+    def publish_to(self, *outlets):
+        profiles = yaml.safe_load((file := self.folder / "profiles.yml").read_text())
+        profiles["liftmart"]["outputs"]["embedded"]["publish"] = outlets
+        file.write_text(json.dumps(profiles))
+
+    def dbt(self, *arguments, on_start=lambda _: None):
         from dbt.cli.main import dbtRunner
 
         lines = []
         runner = dbtRunner(
             callbacks=[
-                lambda event: lines.append(event.info.msg) if event.info.level != "debug" else None
+                lambda event: lines.append(event.info.msg) if event.info.level != "debug" else None,
+                lambda event: (
+                    event.info.name == "LogStartLine" and on_start(event.data.node_info.node_name)
+                ),
             ]
         )
         place = ["--project-dir", str(self.folder), "--profiles-dir", str(self.folder)]

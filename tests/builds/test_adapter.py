@@ -1,12 +1,15 @@
 """Each fault of dbt-spark's session method that the sparkpy adapter mends."""
 
 import shutil
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import psutil
 import pytest
 
 from liftmart import storage
+from liftmart.catalog.schema import Catalog
 
 INCREMENTAL_PYTHON = """
 def model(dbt, session):
@@ -88,10 +91,33 @@ def test_a_view_is_altered_in_place(built):
     assert "alter view" in next((built[0].folder / "target" / "run").rglob("seen.sql")).read_text()
 
 
-def test_a_swap_killed_between_its_renames_is_undone(built):
+def test_an_earlier_releases_killed_swap_is_undone(built):
     built[0].rows("alter table cast_text rename to cast_text__dbt_backup")
     built[0].catalog.recover()
     assert built[0].rows("select n from cast_text") == [(1,)]
+
+
+@pytest.mark.parametrize("columns", ["id", "id, 1 as more"])
+def test_a_swap_that_is_killed_at_any_statement_leaves_a_whole_table(built, monkeypatch, columns):
+    catalog, change = built[0].catalog, Catalog.change
+    for n_statements in count():
+        catalog.replace("swapped", catalog.spark.range(2).coalesce(1))
+        left = iter(range(n_statements))
+
+        def until_killed(catalog, statement, left=left):
+            next(left)
+            change(catalog, statement)
+
+        with monkeypatch.context() as patch, suppress(StopIteration):
+            patch.setattr(Catalog, "change", until_killed)
+            catalog.replace(
+                "swapped", catalog.spark.sql(f"select {columns} from range(0, 3, 1, 1)")
+            )
+            break
+        catalog.recover()
+        catalog.stage("swapped")
+        assert catalog.read("swapped").count() == (3 if n_statements > (columns != "id") else 2)
+    assert n_statements > 1 and catalog.read("swapped").count() == 3
 
 
 def test_embedded_spark_listens_on_loopback_only(built):

@@ -125,13 +125,13 @@ def test_building_again_adds_no_run_and_fits_nothing(project, changing):
     remove_unsound_specs(project)
     assert project.rows("select count_if(is_unresolved) from runs") == [(3,)]
     before = (
-        project.rows("select * except (is_unresolved) from runs order by run_id"),
+        project.frame("select * from runs order by run_id").drop("is_unresolved").collect(),
         project.rows("select * from att_history"),
     )
     build = project.dbt("build", "--full-refresh")
     assert build.success and build.messages["liftmart_fits"] == "0 built"
     assert (
-        project.rows("select * except (is_unresolved) from runs order by run_id"),
+        project.frame("select * from runs order by run_id").drop("is_unresolved").collect(),
         project.rows("select * from att_history"),
     ) == before
     assert project.rows("select count_if(is_unresolved) from runs") == [(0,)]

@@ -15,7 +15,7 @@ from liftmart.engines.local.table import LocalTable
 from liftmart.engines.spark.engine import SparkEngine
 from liftmart.engines.spark.frames import as_frame
 from liftmart.engines.spark.table import SparkTable
-from liftmart.engines.spark.versions import from_arrow
+from liftmart.engines.spark.versions import dealt, from_arrow, to_arrow
 from liftmart.spec.reading import parse_spec
 
 N = 700
@@ -63,7 +63,7 @@ def rows():
 
 def test_hashes_are_sparks_for_every_type(spark, rows):
     table, frame = LocalTable(rows), from_arrow(spark, rows)
-    theirs = frame.select([F.xxhash64(name).alias(name) for name in rows.column_names]).toArrow()
+    theirs = to_arrow(frame.select([F.xxhash64(name).alias(name) for name in rows.column_names]))
     for name in rows.column_names:
         assert xxhash64([table.column(name)], N).tolist() == theirs[name].to_pylist(), name
 
@@ -98,3 +98,10 @@ def test_combinations_are_the_same(spark, rows):
 
 def test_no_row_is_lost_after_an_empty_chunk(spark, rows):
     assert as_frame(spark, pa.concat_tables([rows[:5], rows[:0], rows[5:]])).count() == N
+
+
+@pytest.mark.parametrize("parts", [1, 7, 40])
+def test_rows_are_dealt_to_the_partition_that_they_name(spark, parts):
+    rows = dealt(spark.range(100).selectExpr("int(id) as part"), parts, "part")
+    found = rows.selectExpr("part", "spark_partition_id()").collect()
+    assert len(found) == 100 and all(part % parts == where for part, where in found)

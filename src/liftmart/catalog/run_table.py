@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
@@ -165,8 +166,11 @@ class RunTable:
         check()
         leases.confirm()
         storage.remove_file(f"{folder}/{UNFINISHED}")
-        self._alter(f"add if not exists {self._partition(value)} location {literal(folder)}")
-        if lease:  # the metastore may have known it at another attempt's folder
+        try:
+            self._alter(f"add {self._partition(value)} location {literal(folder)}")
+        except AnalysisException:
+            if value not in self.partitions():
+                raise
             self._alter(f"{self._partition(value)} set location {literal(folder)}")
 
     def drop(self, values: set[str]) -> None:

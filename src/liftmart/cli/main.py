@@ -219,7 +219,8 @@ def sql(
         result_files.check_name(out)
     frame = _catalog(project_dir, target, writes).spark.sql(query)
     if out:
-        print(f"Wrote {result_files.write(frame, out):,} rows to {out}.")
+        n_rows = result_files.write(frame, out)
+        print(f"Wrote {n_rows:,} row{'s' * (n_rows != 1)} to {out}.")
     else:
         _show(frame, csv)
     if writes:
