@@ -20,6 +20,11 @@ liftmart:
         # For dbt models with file_format: iceberg, which live in Spark's own catalog.
         spark.sql.catalog.spark_catalog: org.apache.iceberg.spark.SparkSessionCatalog
         spark.sql.catalog.spark_catalog.type: hive
+        # These let Iceberg open the embedded metastore. Remove them if you have one of your own.
+        spark.hadoop.datanucleus.connectionPoolingType: DBCP
+        spark.hadoop.datanucleus.schema.autoCreateAll: "true"
+        spark.hadoop.hive.metastore.schema.verification: "false"
+        spark.hadoop.iceberg.engine.hive.lock-enabled: "false"
     spark_4_0:
       <<: *newest
       server_side_parameters:

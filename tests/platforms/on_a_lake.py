@@ -140,8 +140,9 @@ def test_the_users_own_models_and_the_published_marts(project, spark, kind):
     )
     project.write(
         "snapshots/history.sql",
-        f"{{% snapshot history %}}{{{{ config(file_format='{kind}', unique_key='id', strategy='check',"
-        " check_cols=['n']) }} select * from {{ ref('merged') }} {% endsnapshot %}",
+        f"{{% snapshot history %}}{{{{ config(file_format='{kind}', unique_key='id',"
+        " strategy='check', check_cols=['n']) }}"
+        " select * from {{ ref('merged') }} {% endsnapshot %}",
     )
     project.write("specs/a.json", SPEC)
     schema = ("lake." if kind == "iceberg" else "") + "dashboards"

@@ -36,7 +36,8 @@ def test_tables_are_replaced_where_the_metastore_refuses_to_rename(project, tmp_
         db.execute(REFUSE_RENAMES)
     project.write(
         "models/parts.sql",
-        "{{ config(materialized='table', partition_by='part') }} select 1 as n, {{ var('n') }} as part",
+        "{{ config(materialized='table', partition_by='part') }}"
+        " select 1 as n, {{ var('n') }} as part",
     )
     for n, text in enumerate(["id,a\n1,2\n", "id,a\n3,4\n", "id,b,c\n5,6,7\n"]):
         (tmp_path / "t.csv").write_text(text)

@@ -19,6 +19,7 @@ SUPERSET = (
     "cachetools",
     "rich",
     "setuptools<81",
+    "flask-caching==2.3.1",  # Superset fails to start with later ones
 )
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from liftmart import storage
 from liftmart.catalog import leases
+from liftmart.catalog.description import ICEBERG_VIEW
 from liftmart.catalog.run_table import stored_tables
 from liftmart.catalog.schema import OWNER_FILE, Catalog, Owner
 from liftmart.errors import LiftmartError
@@ -50,8 +51,9 @@ def take_for_writing(catalog: Catalog, project: Path, notify: Notify = announce)
         me.inherited = _unknown_folders(catalog)
     # The old token stays valid until the folder has the new one, in case of a kill in between.
     former = owner.token if owner and has_seen_all else ""
+    is_hives = tokens and ICEBERG_VIEW not in str(catalog.describe(TOKEN_VIEW).details)
     catalog.change(
-        f"{'alter' if tokens else 'create'} view {catalog.qualified(TOKEN_VIEW)}"
+        f"{'alter' if is_hives else 'create or replace'} view {catalog.qualified(TOKEN_VIEW)}"
         f" as select {literal(me.token)} as token, {literal(former)} as former_token"
     )
     storage.write_text(catalog.folder, OWNER_FILE, me.model_dump_json())

@@ -153,7 +153,7 @@ class Catalog:
         staged, new = self.qualified(name + STAGED), self.describe(name + STAGED)
         old = self.describe(name) if self.exists(name) else None
         if old and _is_version(old.location) and old.is_like(new) and not new.is_partitioned:
-            self._point(name, new.location or "")
+            self.point(name, new.location or "")
             self.change(f"drop table {staged}")
         else:
             if old or new.is_partitioned:
@@ -164,7 +164,8 @@ class Catalog:
         if old and _is_version(old.location):
             self.delete(old.location or "")
 
-    def _point(self, name: str, location: str) -> None:
+    def point(self, name: str, location: str) -> None:
+        """The metastore then measures the table anew, and Spark plans its joins by that size."""
         self.change(f"alter table {self.qualified(name)} set location {literal(location)}")
 
     def _properties(self, name: str) -> dict[str, str]:
@@ -242,7 +243,7 @@ class Catalog:
         old = self.location(name) if exists else None
         is_alike = old and self.read(name).schema.simpleString() == schema.simpleString()
         if old and is_alike and _is_version(old):
-            self._point(name, location)
+            self.point(name, location)
             self.delete(old)
             return
         under = self.stage(name) if exists else name

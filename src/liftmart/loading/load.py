@@ -43,8 +43,8 @@ def load(catalog: Catalog, request: Request, append: bool, scratch: Path) -> Pre
             _create(catalog, name, name, prepared.file)
             prepared.notes.append(f"There was no table {name}, so this made it.")
         elif append and not prepared.holds_the_table:
-            catalog.put(prepared.file, catalog.location(name) or "")
-            catalog.spark.sql(f"refresh table {catalog.qualified(name)}")
+            catalog.put(prepared.file, location := catalog.location(name) or "")
+            catalog.point(name, location)
         else:
             _create(catalog, name, catalog.stage(name), prepared.file)
             catalog.swap_in(name)

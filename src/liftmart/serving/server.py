@@ -64,7 +64,8 @@ class Endpoint:
             secret = f"{made_up} (kept in warehouse/password)"
         return (
             "liftmart is serving. dbt and liftmart commands in this project now use it.\n"
-            f"  BI tools    Spark SQL or Hive; host {self.name}, port {self.port}, schema {schema}\n"
+            "  BI tools    Spark SQL or Hive;"
+            f" host {self.name}, port {self.port}, schema {schema}\n"
             f"  Login       any user name; password: {secret}\n"
             f"  JDBC        jdbc:hive2://{self.name}:{self.port}/{schema}\n"
             f"  SQLAlchemy  {self.sqlalchemy(schema, made_up or 'PASSWORD')}\n"

@@ -1,5 +1,6 @@
 """The adapter, and what its macros call to write tables safely."""
 
+import re
 import sys
 import threading
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from dbt.adapters.sparkpy.connections import SparkPyConnectionManager, say
 from dbt.adapters.sparkpy.project import ProjectBridge
 from dbt.adapters.sparkpy.python_models import SessionJobHelper, plain_errors
 from liftmart.catalog import leases
+from liftmart.catalog.description import ICEBERG_VIEW
 from liftmart.catalog.schema import Catalog, create_schema
 from liftmart.engines.spark.table import column
 from liftmart.engines.spark.versions import from_arrow, to_arrow
@@ -103,6 +105,17 @@ class SparkPyAdapter(SparkAdapter):
         if catalog.spark.catalog.databaseExists(quoted(catalog.schema)):
             catalog.recover()
         return super().list_relations_without_caching(schema_relation)
+
+    def _get_relation_information(self, row: Any) -> tuple[str, str, str]:
+        """Spark lists an Iceberg table of its own catalog as one of Hive's."""
+        schema, name, information = super()._get_relation_information(row)
+        if re.search(r"table_type=ICEBERG[,\]]", information):
+            information = information.replace("Provider: hive", "Provider: iceberg")
+        return schema, name, information
+
+    @available
+    def is_iceberg_view(self, relation: Any) -> bool:
+        return ICEBERG_VIEW in (relation.information or "")
 
     @available
     def quote(self, identifier: str) -> str:  # type: ignore[override]

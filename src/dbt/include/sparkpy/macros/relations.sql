@@ -51,6 +51,10 @@ frame.write.saveAsTable(
 
 {#- CREATE OR REPLACE VIEW drops the view first, and a reader in between gets an error. -#}
 {% macro sparkpy__create_view_as(relation, sql) -%}
+    {#- An Iceberg snapshot stages its rows in a view that has no schema. -#}
+    {%- if not relation.schema -%}
+        {{ return(create_temporary_view(relation, sql)) }}
+    {%- endif -%}
     {%- set existing = load_cached_relation(relation) -%}
     {#- A metastore holds only so much of a view's text: Derby, 32,700 characters. -#}
     {%- set if_long = model.config.meta.get('if_too_long') if sql | length > 30000 else none -%}
@@ -74,6 +78,8 @@ frame.write.saveAsTable(
         create or replace view {{ relation }} as {{ sql }}
     {%- elif stamp and stamp in (existing.information or '') -%}
         select 1
+    {%- elif adapter.is_iceberg_view(existing) -%}
+        create or replace view {{ relation }} as {{ sql }}
     {%- else -%}
         alter view {{ relation }} as {{ sql }}
     {%- endif -%}
