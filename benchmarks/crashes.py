@@ -1,6 +1,7 @@
 """Kills builds with SIGKILL, and checks that the marts show exactly the old run or the new one.
 
     python -m benchmarks.crashes build/crashes
+    python -m benchmarks.crashes build/crashes --s3    # on S3, with the metastore in PostgreSQL
 
 Each child process opens the warehouse that the last one was killed in, reports what the marts
 show, and builds whichever of two specs they do not. It is killed, with its JVM, a moment after a
@@ -24,8 +25,10 @@ import psutil
 from dbt.cli.main import dbtRunner
 
 from liftmart.catalog.run_table import RunTable
+from liftmart.cli.profile import dbt_options
 from liftmart.cli.project import open_catalog
 from liftmart.cli.scaffold import scaffold
+from tests.platforms import machine, servers, tools
 
 CUSTOMERS = """
     select id, x, took, x + 2 * took + randn(3) as spend
@@ -112,7 +115,7 @@ def child(project: Path, mode: str) -> None:
     else:
         catalog.replace("members", catalog.spark.sql(CUSTOMERS))
     (project / "specs" / "a.json").write_text(json.dumps(SPEC | {"trimming": {"alpha": alpha}}))
-    place = ["--project-dir", str(project), "--profiles-dir", str(project)]
+    place = dbt_options(project, None)
     if not _announce_steps(project, mode == "full").invoke(["build", *place]).success:
         sys.exit(1)
     report()
@@ -155,5 +158,16 @@ def main(project: Path) -> None:
         print(f"{point:<28} the marts showed the {'old' if after == before else 'new'} run")
 
 
+def on_s3(project: Path) -> None:
+    with servers.s3() as store, servers.postgres() as database:
+        os.environ.update(machine.variables(tools.NEWEST, "s3"))
+        os.environ.update(servers.warehouse_variables(store, database))
+        main(project)
+
+
 if __name__ == "__main__":
-    (child if sys.argv[2:] else main)(Path(sys.argv[1]).resolve(), *sys.argv[2:])
+    folder, words = Path(sys.argv[1]).resolve(), sys.argv[2:]
+    if words and words != ["--s3"]:
+        child(folder, *words)
+    else:
+        (on_s3 if words else main)(folder)

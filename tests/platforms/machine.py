@@ -27,7 +27,7 @@ SPEC = {
 }
 MEMBERS = """
     select id, x, took, x + 2 * took + randn(3) as spend from (
-        select *, int(x + randn(2) > 1) as took
+        select *, int(0.4 * x + randn(2) > 0.5) as took
         from (select id, randn(1) as x from range(0, 2000, 1, 1))
     )
 """

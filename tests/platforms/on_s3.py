@@ -42,7 +42,7 @@ def test_tables_are_replaced_where_the_metastore_refuses_to_rename(project, tmp_
     for n, text in enumerate(["id,a\n1,2\n", "id,a\n3,4\n", "id,b,c\n5,6,7\n"]):
         (tmp_path / "t.csv").write_text(text)
         project.liftmart("load", "t", tmp_path / "t.csv")
-        assert project.rows("select id from t") == [(2 * n + 1,)]
+        assert project.rows("select int(id) from t") == [(2 * n + 1,)]
     for n in (1, 2):
         assert project.dbt("run", "--select", "parts", "--vars", f"n: {n}").success
         assert project.rows("select * from parts") == [(1, n)]

@@ -62,7 +62,7 @@ def test_superset_lists_the_marts_and_draws_the_dashboard(tmp_path, superset):
             answer = page.request.fetch(
                 f"/api/v1/{path}", method=method, timeout=120_000, **options
             )
-            assert answer.ok, answer.text()
+            assert answer.ok, answer.text()[:1000]
             return answer.json()
 
         added = api("POST", "database/", data={"database_name": "typed", "sqlalchemy_uri": address})
@@ -86,7 +86,7 @@ def test_superset_lists_the_marts_and_draws_the_dashboard(tmp_path, superset):
         page.goto(api("GET", "dashboard/")["result"][0]["url"])
         try:
             expect(page.locator(".chart-container canvas")).to_have_count(1, timeout=120_000)
-            expect(page.get_by_text(f"{estimate:.4f}"[:4]).first).to_be_visible(timeout=120_000)
+            expect(page.get_by_text(f"{estimate:.4g}").first).to_be_visible(timeout=120_000)
             expect(page.get_by_text("No cost is given").first).to_be_visible(timeout=120_000)
             expect(page.locator(".chart-slice")).to_have_count(len(CHARTS))
             expect(page.get_by_text("error", exact=False)).to_have_count(0)

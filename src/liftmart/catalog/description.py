@@ -6,7 +6,15 @@ from pyspark.sql import SparkSession
 
 HEADING = "# Detailed Table Information"
 ICEBERG_VIEW = "table_type=ICEBERG-VIEW"  # it can't be altered, but is replaced in one step
-OF_ONE_VERSION = ("Table", "Owner", "Created Time", "Last Access", "Created By", "Location", "Statistics")
+OF_ONE_VERSION = (
+    "Table",
+    "Owner",
+    "Created Time",
+    "Last Access",
+    "Created By",
+    "Location",
+    "Statistics",
+)
 
 
 @dataclass(frozen=True)

@@ -30,11 +30,17 @@ def publish(catalog: Catalog, outlet: Outlet, stamp: str) -> int:
             raise outlet.taken(mart)
         return stamp not in properties
 
-    def replace(mart: str) -> None:
+    def write(mart: str, stamp: str, where: str) -> None:
         catalog.change(
-            f"create or replace table {schema}.{mart} using {outlet.to}"
-            f" tblproperties ('{STAMP}' = '{stamp}') as select * from {catalog.qualified(mart)}"
+            f"create or replace table {schema}.{mart} using {outlet.to} tblproperties"
+            f" ('{STAMP}' = '{stamp}') as select * from {catalog.qualified(mart)} where {where}"
         )
+
+    def replace(mart: str) -> None:
+        # Delta makes no table in a folder that has files, such as a killed first write leaves.
+        if outlet.to == "delta" and not spark.catalog.tableExists(f"{schema}.{mart}"):
+            write(mart, "no rows yet", "false")
+        write(mart, stamp, "true")
 
     due = list(filter(is_due, outlet.marts))
     with ThreadPoolExecutor(TABLES_AT_ONCE) as pool:

@@ -43,7 +43,9 @@ def _as_csv(batch: pa.RecordBatch) -> pa.Buffer:
         for values in batch.columns
     ]
     text = pa.BufferOutputStream()
-    csv.write_csv(pa.table(columns, batch.schema.names), text, csv.WriteOptions(include_header=False))
+    csv.write_csv(
+        pa.table(columns, batch.schema.names), text, csv.WriteOptions(include_header=False)
+    )
     return text.getvalue()
 
 

@@ -12,12 +12,15 @@ from liftmart.contracts import contracts
 MASK = "XXXXXXXXXX"  # in place of a password, it makes Superset ask for one
 TITLE = "liftmart: what each action adds"
 KEYS = ["analysis_name", "as_of", "action", "outcome"]
+EFFECTS = ["ci_low", "estimate", "ci_high"]
 RETURNS = [f"return_on_cost{end}" for end in ("", "_ci_low", "_ci_high")]
 HEIGHT, WIDTH = 55, 12
 
 
 def _table(columns: list[str]) -> dict[str, Any]:
-    return {"viz_type": "table", "query_mode": "raw", "all_columns": columns, "row_limit": 1000}
+    rows = {"viz_type": "table", "query_mode": "raw", "all_columns": columns, "row_limit": 1000}
+    formats = {name: {"d3NumberFormat": ",.4~r"} for name in (*EFFECTS, *RETURNS)}
+    return rows | {"column_config": formats, "show_cell_bars": False, "allow_render_html": False}
 
 
 def _largest(column: str) -> dict[str, Any]:
@@ -40,7 +43,7 @@ CHARTS = {
                 "sqlExpression": "concat_ws(' / ', action, outcome, analysis_name, string(as_of))",
                 "label": "result",
             },
-            "metrics": [_largest(column) for column in ("ci_low", "estimate", "ci_high")],
+            "metrics": list(map(_largest, EFFECTS)),
             "adhoc_filters": [
                 {"expressionType": "SQL", "clause": "WHERE", "sqlExpression": "status = 'ok'"}
             ],
@@ -68,6 +71,7 @@ def _files(address: str, schema: str) -> dict[str, dict[str, Any]]:
             "database_name": name,
             "sqlalchemy_uri": address,
             "expose_in_sqllab": True,
+            "extra": {},
             "uuid": identity(),
         },
     }
