@@ -35,6 +35,7 @@
 {% materialization liftmart_copying, adapter='sparkpy' %}
     {% do adapter.liftmart().build.copy_marts() %}
     {% call noop_statement('main', 'OK') %}{{ compiled_code }}{% endcall %}
+    {{ liftmart.conclude() }}
     {{ return({'relations': []}) }}
 {% endmaterialization %}
 

@@ -1,5 +1,6 @@
 """Reaches S3 with the endpoint and the credentials that Spark's S3A connector was given."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -7,6 +8,7 @@ from pyarrow import fs
 
 S3_SCHEMES = ("s3a", "s3", "s3n")
 GLOBAL_ENDPOINT = "s3.amazonaws.com"  # Spark 3.5 sets it where the user sets none
+AMAZON_REGION = re.compile(r"[.-]([a-z]{2}(?:-[a-z]+)+-\d)(?:\.vpce)?\.amazonaws\.com")
 OPTIONS = {
     "access_key": "access.key",
     "secret_key": "secret.key",
@@ -24,6 +26,13 @@ def _for_bucket(setting: Setting, bucket: str, key: str) -> str | None:
     return setting(f"fs.s3a.bucket.{bucket}.{key}") or setting(f"fs.s3a.{key}") or None
 
 
+def _region(bucket: str, endpoint: str | None) -> str:
+    if endpoint is None:
+        return str(fs.resolve_s3_region(bucket))
+    named = AMAZON_REGION.search(endpoint)
+    return named[1] if named else "us-east-1"
+
+
 def s3_system(bucket: str, setting: Setting) -> fs.FileSystem:
     given = partial(_for_bucket, setting, bucket)
     options = {option: value for option, key in OPTIONS.items() if (value := given(key))}
@@ -35,8 +44,7 @@ def s3_system(bucket: str, setting: Setting) -> fs.FileSystem:
     if not options:
         return fs.FileSystem.from_uri(f"s3://{bucket}")[0]
     if "region" not in options:
-        is_amazons = "endpoint_override" not in options
-        options["region"] = fs.resolve_s3_region(bucket) if is_amazons else "us-east-1"
+        options["region"] = _region(bucket, options.get("endpoint_override"))
     is_plain = given("connection.ssl.enabled") == "false"
     return fs.S3FileSystem(**options, scheme="http" if is_plain else "https")
 

@@ -90,7 +90,8 @@ def _exists(system: fs.FileSystem, path: str) -> bool:
 def remove(location: str) -> None:
     system, path = resolve(location)
     if _exists(system, path):
-        system.delete_dir(path)
+        with suppress(FileNotFoundError):  # GCS ends by deleting a marker that may not be there
+            system.delete_dir(path)
 
 
 def make_folder(system: fs.FileSystem, path: str) -> None:

@@ -159,6 +159,9 @@ def test_the_users_own_models_and_the_published_marts(project, spark, kind):
     assert len(outside("htt")) == project.rows("select count(*) from htt")[0][0] > 400
     version = version_of(spark, kind, f"{schema}.att")
 
+    project.write("models/plain.sql", config("table") + "select int(raise_error('no')) as id")
+    assert not project.dbt("run", "--select", "plain").success
+    assert project.rows("select * from plain") == [(1,)]
     project.write("models/plain.sql", config("table") + "select 2 as id")
     assert (
         build(project, "build", "--exclude", "resource_type:test", "--vars", "n: 2")[0] == estimate

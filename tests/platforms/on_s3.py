@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
+import psutil
 import psycopg
 import pytest
 
@@ -61,6 +62,12 @@ def test_tasks_read_a_large_table_and_its_blocks_themselves(project, tmp_path):
     assert estimate == pytest.approx(here["estimate"], abs=0.01 * here["std_error"])
     blocks = project.catalog.read("liftmart_blocks").inputFiles()
     assert any(name.endswith("/main-0.parquet") for name in blocks)
+
+
+def test_no_password_is_on_a_command_line(spark):
+    lines = [" ".join(one.cmdline()) for one in psutil.Process().children(recursive=True)]
+    assert any("ConnectionUserName" in line for line in lines)
+    assert not any(os.environ["DBT_ENV_SECRET_METASTORE"] in line for line in lines)
 
 
 def test_only_one_of_many_takes_a_lease(project, spark):

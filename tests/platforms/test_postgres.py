@@ -84,11 +84,31 @@ def test_every_mart_arrives_as_it_is(project, place):
         assert texts[0] == texts[1], mart
 
 
+def test_another_warehouse_takes_the_copies_over_only_if_told_to(
+    project, place, new_project, spark
+):
+    settings, database = place[0] | {"marts": ["att"]}, place[1]
+    other = new_project("a_colleague")
+    other.catalog.replace("members", spark.sql(MEMBERS))
+    other.write("specs/a.json", SPEC)
+    project.write("specs/wrong.json", SPEC | {"analysis_name": "wrong", "table": "absent"})
+    for each in (project, other):
+        each.publish_to(settings)
+    assert "wrong: failed" in project.dbt(*COPY).output  # which holds back no other
+    assert "another liftmart warehouse" in other.dbt(*COPY).output
+    names = 'select analysis_name from "My marts".att'
+    assert database.execute(names).fetchall() == [(NAME,)]
+    other.publish_to(settings | {"take_over": True})
+    other.liftmart("prune")
+    assert database.execute(names).fetchall() == [("a",)]
+
+
 def test_a_table_of_someone_elses_and_a_password_are_safe(project, place):
     settings, database = place
     database.execute('create schema "My marts"; create table "My marts".att as select 1 as n')
-    wrong = settings | {"url": f"postgres//tester:{PASSWORD}@127.0.0.1"}
-    project.publish_to(*(one | {"marts": ["att"]} for one in (settings, wrong)))
+    urls = f"postgres//tester:{PASSWORD}@127.0.0.1", f"postgres://tester:a@{PASSWORD}@127.0.0.1"
+    wrong = [settings | {"url": url} for url in urls]
+    project.publish_to(*(one | {"marts": ["att"]} for one in (settings, *wrong)))
     done = project.dbt(*COPY)
     assert "did not publish" in done.output and "must have the form" in done.output
     assert not done.success and PASSWORD not in (project.folder / "logs" / "dbt.log").read_text()

@@ -5,6 +5,7 @@ import pickle
 import pytest
 
 from liftmart import storage
+from liftmart.s3 import _region
 from tests.platforms import servers
 
 pytestmark = [pytest.mark.short, pytest.mark.xdist_group("storage")]
@@ -37,6 +38,18 @@ def test_files_are_written_listed_and_removed(s3, settings, tmp_path):
     assert system.get_file_info(path).size == 20_000_000
     storage.remove(folder)
     assert storage.children(folder) == []
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "region"),
+    [
+        ("s3.eu-west-1.amazonaws.com", "eu-west-1"),
+        ("https://bucket.vpce-1a.s3.us-gov-east-1.vpce.amazonaws.com", "us-gov-east-1"),
+        ("http://127.0.0.1:9000", "us-east-1"),
+    ],
+)
+def test_an_endpoint_tells_its_region(endpoint, region):
+    assert _region("bucket", endpoint) == region
 
 
 def test_rows_do_not_go_around_sparks_encryption(s3, settings):

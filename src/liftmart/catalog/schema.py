@@ -157,12 +157,17 @@ class Catalog:
             self.change(f"drop table {staged}")
         else:
             if old or new.is_partitioned:
-                self.change(f"alter table {staged} set tblproperties ('{WHOLE}' = 'true')")
-            if old:
-                self.drop(name, keeping=old.location)
+                self.make_way(name, keeping=old.location if old else None)
             self._take_place(name, new)
         if old and _is_version(old.location):
             self.delete(old.location or "")
+
+    def make_way(self, name: str, keeping: str | None = None) -> None:
+        """Drops the real table. From here on, `recover` puts the staged one in an empty place."""
+        staged = self.qualified(name + STAGED)
+        self.change(f"alter table {staged} set tblproperties ('{WHOLE}' = 'true')")
+        if self.exists(name):
+            self.drop(name, keeping)
 
     def point(self, name: str, location: str) -> None:
         """The metastore then measures the table anew, and Spark plans its joins by that size."""
@@ -184,7 +189,7 @@ class Catalog:
         if pairs := [
             f"{literal(key)} = {literal(value)}"
             for key, value in properties.items()
-            if value and key not in (WHOLE, "transient_lastDdlTime")
+            if value and "(redacted)" not in value and key not in (WHOLE, "transient_lastDdlTime")
         ]:
             self.change(f"alter table {real} set tblproperties ({', '.join(pairs)})")
         if new.is_partitioned:
@@ -214,10 +219,11 @@ class Catalog:
         for version in self.unused_versions() - self.inherited():
             self.delete(f"{self.folder}/{version}")
 
-    def recover(self) -> None:
+    def recover(self, may_wait: bool = False) -> None:
         """Finish any swap that was killed, unless it may be under way on another machine."""
         spares = [name for name in self.table_names() if name.endswith((STAGED, BACKUP))]
-        if not spares or (leases.is_shared(self.spark) and not leases.holds_any()):
+        is_ours = may_wait or leases.number(self.schema)
+        if not spares or (leases.is_shared(self.spark) and not is_ours):
             return
         leases.take(self.spark, self.schema, announce)
         for spare in filter(self.exists, spares):

@@ -39,6 +39,7 @@ class DataFile:
     path: Path
     name: str  # as the user knows it
     keys: dict[str, str | None]  # from folders such as region=north, below the one that was named
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def is_parquet(self) -> bool:
@@ -100,7 +101,8 @@ def _below(path: Path, name: str, keys: dict[str, str | None], scratch: Path) ->
     if path.is_file() and path.suffix.lower() == ".zip":
         path = _unzipped(path, scratch)
     if kind_of_table(path):
-        return [DataFile(current_rows(path, name, scratch), name, keys)]
+        file, notes = current_rows(path, name, scratch)
+        return [DataFile(file, name, keys, tuple(notes))]
     if path.is_file():
         if TEXT.fullmatch(path.name) or path.suffix.lower() in WORKBOOKS or _is_parquet(path):
             return [DataFile(path, name, keys)]

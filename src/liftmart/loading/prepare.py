@@ -41,6 +41,7 @@ def prepare(request: Request, folder: Path, table: LoadedTable | None = None) ->
         if request.hints.sheet is not None and not any(file.is_workbook for file in files):
             raise DataError(f"--sheet is for .xlsx files, and {label} is not one.")
         reader.read(view := "source", files, label, request.hints)
+        reader.notes += [note for file in files for note in file.notes]
         if not any(reader.n_rows):
             raise DataError(f"{label} has no rows.")
         source = source_hash(request, files, reader.n_rows)

@@ -51,11 +51,10 @@ def _current_metadata(folder: Path) -> Path:
     return last
 
 
-def _iceberg(path: Path) -> pa.RecordBatchReader:
+def _iceberg(file: Path) -> pa.RecordBatchReader:
     from pyiceberg.io.pyarrow import PyArrowFileIO
     from pyiceberg.table import StaticTable
 
-    file = path if path.is_file() else _current_metadata(path)
     table, folder = StaticTable.from_metadata(str(file)), file.parents[1]
     home = table.location().rstrip("/")
 
@@ -71,11 +70,19 @@ def _iceberg(path: Path) -> pa.RecordBatchReader:
     return table.scan().to_arrow_batch_reader()
 
 
-def current_rows(path: Path, name: str, scratch: Path) -> Path:
-    """As one Parquet file."""
+def current_rows(path: Path, name: str, scratch: Path) -> tuple[Path, list[str]]:
+    """As one Parquet file, with any notes for the user."""
     kind, file = kind_of_table(path), Path(tempfile.mkdtemp(dir=scratch), "rows.parquet")
     try:
-        rows = (_delta if kind == "Delta" else _iceberg)(path.resolve())
+        notes, source = [], path.resolve()
+        if kind == "Iceberg" and source.is_dir():
+            source = _current_metadata(source)
+            if not source.name.startswith("v"):  # so named, the file itself is the commit
+                notes.append(
+                    f"{name} is read as of its newest metadata file, {source.name}. If a write to"
+                    " it has just failed, load the file that your catalog names instead."
+                )
+        rows = (_delta if kind == "Delta" else _iceberg)(source)
         with pq.ParquetWriter(file, rows.schema, store_schema=False) as writer:
             for batch in rows:
                 writer.write(batch)
@@ -86,4 +93,4 @@ def current_rows(path: Path, name: str, scratch: Path) -> Path:
             f"The {kind} table {name} can't be read: {describe(error)} If Spark can read it, name"
             " it in the spec instead of loading it."
         ) from None
-    return file
+    return file, notes

@@ -5,14 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from liftmart.catalog.description import Description
 from liftmart.catalog.schema import Catalog
 from liftmart.errors import LiftmartError
-from liftmart.outlets.settings import Outlet
+from liftmart.outlets.settings import Outlet, Stamp
 from liftmart.text import quoted
 
-STAMP = "liftmart.published"
+PROPERTY = "liftmart.published"
 TABLES_AT_ONCE = 3
 
 
-def publish(catalog: Catalog, outlet: Outlet, stamp: str) -> int:
+def publish(catalog: Catalog, outlet: Outlet, stamp: Stamp) -> int:
     """Returns how many tables were out of date."""
     spark, schema = catalog.spark, ".".join(map(quoted, outlet.schema_name.split(".")))
     if outlet.to not in (spark.conf.get("spark.sql.extensions", None) or "").lower():
@@ -26,20 +26,19 @@ def publish(catalog: Catalog, outlet: Outlet, stamp: str) -> int:
         if not spark.catalog.tableExists(table := f"{schema}.{mart}"):
             return True
         properties = Description.of(spark, table).details.get("Table Properties", "")
-        if STAMP not in properties:
-            raise outlet.taken(mart)
-        return stamp not in properties
+        return outlet.is_due(mart, properties, stamp)
 
-    def write(mart: str, stamp: str, where: str) -> None:
+    def write(mart: str, stamp: Stamp, where: str) -> None:
         catalog.change(
             f"create or replace table {schema}.{mart} using {outlet.to} tblproperties"
-            f" ('{STAMP}' = '{stamp}') as select * from {catalog.qualified(mart)} where {where}"
+            f" ('{PROPERTY}' = '{stamp.label}') "
+            f"as select * from {catalog.qualified(mart)} where {where}"
         )
 
     def replace(mart: str) -> None:
         # Delta makes no table in a folder that has files, such as a killed first write leaves.
         if outlet.to == "delta" and not spark.catalog.tableExists(f"{schema}.{mart}"):
-            write(mart, "no rows yet", "false")
+            write(mart, stamp._replace(state=""), "false")
         write(mart, stamp, "true")
 
     due = list(filter(is_due, outlet.marts))

@@ -3,8 +3,11 @@
 Rows are deleted and tables kept, so readers never wait, and users' views, indexes and grants stay.
 """
 
+from contextlib import suppress
+
 import psycopg
 import pyarrow as pa
+from psycopg.conninfo import conninfo_to_dict
 from psycopg.sql import SQL, Identifier, Literal
 from pyarrow import compute, csv
 from pyspark.sql import DataFrame
@@ -13,9 +16,8 @@ from liftmart.catalog import leases
 from liftmart.catalog.schema import Catalog
 from liftmart.engines.spark.streaming import batches
 from liftmart.errors import LiftmartError
-from liftmart.outlets.settings import Outlet
+from liftmart.outlets.settings import Outlet, Stamp
 
-COMMENT = "Published by liftmart, which replaces these rows: "
 CONNECT_SECONDS = 20
 TYPES = {"string": "text", "double": "double precision", "timestamp": "timestamptz"}
 TABLES = """
@@ -28,12 +30,15 @@ TABLES = """
 
 def _connect(outlet: Outlet) -> psycopg.Connection:
     url = outlet.url.get_secret_value() if outlet.url else ""
-    try:
-        return psycopg.connect(url, connect_timeout=CONNECT_SECONDS, client_encoding="utf8")
-    except psycopg.ProgrammingError:  # its text quotes the url
-        raise LiftmartError(
-            "Its url must have the form postgresql://user:password@host:5432/database."
-        ) from None
+    # The library's errors quote the url, or the pieces of a password that it took for a host.
+    with suppress(psycopg.ProgrammingError):
+        parts = conninfo_to_dict(url)
+        if "@" not in f"{parts.get('host')}{parts.get('port')}{parts.get('dbname')}":
+            return psycopg.connect(url, connect_timeout=CONNECT_SECONDS, client_encoding="utf8")
+    raise LiftmartError(
+        "Its url must have the form postgresql://user:password@host:5432/database. In the"
+        " password, write @ as %40, / as %2F and % as %25."
+    )
 
 
 def _as_csv(batch: pa.RecordBatch) -> pa.Buffer:
@@ -63,7 +68,7 @@ def _replace(cursor: psycopg.Cursor, table: Identifier, rows: DataFrame, known: 
             copy.write(memoryview(_as_csv(batch)))
 
 
-def publish(catalog: Catalog, outlet: Outlet, stamp: str) -> int:
+def publish(catalog: Catalog, outlet: Outlet, stamp: Stamp) -> int:
     """Returns how many tables were out of date."""
     schema = outlet.schema_name
     with _connect(outlet) as connection, connection.cursor() as cursor:
@@ -72,13 +77,10 @@ def publish(catalog: Catalog, outlet: Outlet, stamp: str) -> int:
         if not cursor.execute("select from pg_namespace where nspname = %s", [schema]).rowcount:
             cursor.execute(SQL("create schema {}").format(Identifier(schema)))
         found = {name: rest for name, *rest in cursor.execute(TABLES, [schema])}
-        for mart in outlet.marts:
-            if mart in found and not found[mart][0].startswith(COMMENT):
-                raise outlet.taken(mart)
-        due = [m for m in outlet.marts if m not in found or found[m][0] != COMMENT + stamp]
+        due = [m for m in outlet.marts if m not in found or outlet.is_due(m, found[m][0], stamp)]
         for mart in due:
             table = Identifier(schema, mart)
             _replace(cursor, table, catalog.read(mart), found[mart][1] if mart in found else [])
-            cursor.execute(SQL("comment on table {} is {}").format(table, Literal(COMMENT + stamp)))
+            cursor.execute(SQL("comment on table {} is {}").format(table, Literal(stamp.label)))
         leases.confirm()
     return len(due)

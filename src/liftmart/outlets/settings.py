@@ -1,11 +1,23 @@
 """The `publish` key of a profile."""
 
-from typing import Any, Literal, Self
+import re
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
 
 from liftmart.contracts import contracts
 from liftmart.errors import LiftmartError, nearest
+
+LABEL = re.compile(r"Published by liftmart \((?P<warehouse>\w*)/\w*\)")
+
+
+class Stamp(NamedTuple):
+    warehouse: str  # empty until it has a run
+    state: str
+
+    @property
+    def label(self) -> str:
+        return f"Published by liftmart ({self.warehouse}/{self.state})"
 
 
 class Outlet(BaseModel):
@@ -14,6 +26,7 @@ class Outlet(BaseModel):
     to: Literal["delta", "iceberg", "postgres"]
     schema_name: str = Field(alias="schema", min_length=1)
     url: SecretStr | None = None
+    take_over: bool = False
     marts: list[str] = Field(default_factory=lambda: sorted(contracts()), min_length=1)
 
     @model_validator(mode="after")
@@ -30,11 +43,20 @@ class Outlet(BaseModel):
         kind = "PostgreSQL" if self.to == "postgres" else self.to.title()
         return f"the {kind} schema {self.schema_name}"
 
-    def taken(self, mart: str) -> LiftmartError:
-        return LiftmartError(
-            f"There is a table or view {mart} in {self.label} that liftmart did not publish, so it"
-            " is left alone. Name another schema under publish in profiles.yml, or drop it."
-        )
+    def is_due(self, mart: str, label: str, stamp: Stamp) -> bool:
+        """For a table that is there, and carries this label. Raises unless it may be replaced."""
+        if not (found := LABEL.search(label)):
+            raise LiftmartError(
+                f"It has a table or view {mart} that liftmart did not publish, which is left alone."
+                " Name another schema under publish in profiles.yml, or drop it."
+            )
+        if found["warehouse"] not in ("", stamp.warehouse) and not self.take_over:
+            raise LiftmartError(
+                f"Its table {mart} has the results of another liftmart warehouse, and is left"
+                " alone. Name another schema under publish in profiles.yml. If this warehouse is"
+                " meant to replace that one, add take_over: true there."
+            )
+        return found[0] != stamp.label
 
 
 def read_outlets(entries: list[dict[str, Any]]) -> list[Outlet]:

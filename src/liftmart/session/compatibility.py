@@ -37,7 +37,7 @@ def check_installation() -> None:
     if home := os.environ.get("SPARK_HOME"):
         for jar in Path(home, "jars").glob("spark-core_*.jar"):
             check_version(jar.stem.split("-", 2)[2], f"SPARK_HOME ({home})")
-    java_home = os.environ.get("JAVA_HOME")
+    java_home = os.environ.get("JAVA_HOME") or None
     java = shutil.which("java", path=java_home and str(Path(java_home, "bin")))
     needs = f"PySpark {pyspark.__version__} needs Java {' or '.join(map(str, JAVAS))}"
     remedy = "Install it from adoptium.net or with your package manager, and set JAVA_HOME to it."

@@ -1,6 +1,7 @@
 """Starts Spark in this process: embedded by default, or as the driver of the profile's cluster."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from liftmart.session.compatibility import MISMATCH, check_executors, check_inst
 from liftmart.session.metastore import check_database, embedded_metastore
 
 METASTORE_URL = "spark.hadoop.javax.jdo.option.ConnectionURL"
+SECRET = re.compile(r"^[^=]*(password|secret|token|credential|[.]key)|password=", re.IGNORECASE)
 YOUNG_MB_PER_CORE = 300
 SETTINGS = DEFAULTS_OF_SPARK_4 | {
     "spark.sql.ansi.enabled": "true",
@@ -68,10 +70,9 @@ def launch(folder: Path, settings: dict[str, str]) -> SparkSession:
             f'-Dderby.system.home="{folder.parent.as_posix()}"'
         )
     try:
-        builder = SparkSession.builder.config(map={**ours, **settings})
         # In the main thread, Spark would put a handler of its own on Ctrl-C.
         with _output_to(folder / "spark.log"), ThreadPoolExecutor(1) as elsewhere:
-            spark = elsewhere.submit(builder.getOrCreate).result()
+            spark = elsewhere.submit(_start, ours | settings).result()
         check_database(spark, settings)
         if is_embedded:
             with embedded_metastore(spark, folder):
@@ -86,6 +87,13 @@ def launch(folder: Path, settings: dict[str, str]) -> SparkSession:
     if not is_embedded:
         check_executors(spark)
     return spark
+
+
+def _start(settings: dict[str, str]) -> SparkSession:
+    """The JVM's command line, which any user can see, gets no password. The session does."""
+    public = [pair for pair in settings.items() if not SECRET.search("{}={}".format(*pair))]
+    SparkContext._ensure_initialized(conf=SparkConf(loadDefaults=False).setAll(public))
+    return SparkSession.builder.config(map=dict(settings)).getOrCreate()
 
 
 def open_door(spark: SparkSession) -> Any:

@@ -93,6 +93,16 @@ class SparkPyAdapter(SparkAdapter):
                     leases.take(spark, schema, say)
         return list(super().list_schemas(database))
 
+    def set_relations_cache(self, relation_configs: Any, *more: Any, **named: Any) -> None:
+        """A table whose swap was killed must be back before dbt takes it to be missing."""
+        configs = list(relation_configs)
+        if leases.holds_any():
+            spark = self.config.credentials.session()
+            for schema in sorted({str(one.schema) for one in self._get_cache_schemas(configs)}):
+                if spark.catalog.databaseExists(quoted(schema)):
+                    Catalog(spark, schema).recover(may_wait=True)
+        super().set_relations_cache(configs, *more, **named)
+
     def cleanup_connections(self) -> None:
         """A program that calls dbt may live on, and other machines must not wait for it."""
         if leases.holds_any():
@@ -141,7 +151,6 @@ class SparkPyAdapter(SparkAdapter):
     @available.parse_none
     def swap_in_table(self, relation: BaseRelation) -> None:
         self._catalog(relation).swap_in(str(relation.identifier))
-        self.cache_dropped(relation)
 
     @available.parse_none
     def clear_killed_writes(self, relation: BaseRelation) -> None:
@@ -150,13 +159,14 @@ class SparkPyAdapter(SparkAdapter):
         catalog.delete(f"{catalog.location(str(relation.identifier))}/_temporary")
 
     @available.parse_none
-    def make_way_for(self, relation: BaseRelation, file_format: str) -> BaseRelation:
+    def can_replace(self, relation: BaseRelation, file_format: str) -> bool:
         """A Delta or Iceberg table replaces only one of its own kind."""
         catalog, name = self._catalog(relation), str(relation.identifier)
-        if catalog.exists(name) and catalog.describe(name).file_format != file_format:
-            catalog.drop(name)
-        self.cache_dropped(relation)
-        return relation.incorporate(type="table")
+        return not catalog.exists(name) or catalog.describe(name).file_format == file_format
+
+    @available.parse_none
+    def make_way(self, relation: BaseRelation) -> None:
+        self._catalog(relation).make_way(str(relation.identifier))
 
     @available.parse_none
     def discard_staged(self, relation: BaseRelation) -> None:

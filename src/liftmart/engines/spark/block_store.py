@@ -5,8 +5,10 @@ copies inside the JVM. Spark's own write then has no rows.
 """
 
 import pickle
+import tempfile
 from collections.abc import Iterable, Iterator
 from functools import partial
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,8 +20,9 @@ from liftmart.engines.spark.block_cache import keep_copy
 from liftmart.engines.spark.spool import Spool
 from liftmart.passes.study import Study
 
-# A property of the job, which its tasks can read. Spark keeps one so named out of its logs.
-FOLDER = "liftmart.secret.blockFolder"
+# A property of the job, which its tasks can read. Spark logs it, so it only names a private file,
+# which has the folder and the keys to its storage.
+FOLDER = "liftmart.blockFolder"
 # Blocks are read many times, and each must be a file of its own.
 OPTIONS = {"compression": "none", "parquet.enable.dictionary": "false", "maxRecordsPerFile": "1"}
 
@@ -39,11 +42,14 @@ def write_blocks(frame: DataFrame, location: str) -> None:
     if context is None or not Spool.of(spark).by_file or not storage.is_direct(location):
         return writer.parquet(location, "append")
     storage.make_folder(*(place := storage.resolve(location)))
-    context.setLocalProperty(FOLDER, pickle.dumps(place).hex())
-    try:
-        writer.parquet(location, "append")
-    finally:
-        context.setLocalProperty(FOLDER, None)
+    with tempfile.NamedTemporaryFile(dir=context._temp_dir, delete_on_close=False) as file:
+        pickle.dump(place, file)
+        file.close()
+        context.setLocalProperty(FOLDER, file.name)
+        try:
+            writer.parquet(location, "append")
+        finally:
+            context.setLocalProperty(FOLDER, None)
 
 
 def keep_blocks(frame: DataFrame, location: str) -> DataFrame:
@@ -58,7 +64,7 @@ def delivered(study: Study, rows: Iterable[pa.RecordBatch]) -> Iterator[pa.Recor
     if not place:
         yield from rows
         return
-    system, folder = pickle.loads(bytes.fromhex(place))
+    system, folder = pickle.loads(Path(place).read_bytes())
     for row in rows:
         path = f"{folder}/{study.period}-{row['block'][0]}.parquet"
         table = pa.table(row.append_column("period", [study.period]))

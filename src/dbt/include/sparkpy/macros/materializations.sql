@@ -19,7 +19,8 @@
 
 
 {% macro sparkpy_next_version() %}
-    {{ return(adapter.make_way_for(this, config.get('file_format')) if sparkpy_has_log() else adapter.stage_table(this)) }}
+    {%- set in_place = sparkpy_has_log() and adapter.can_replace(this, config.get('file_format')) -%}
+    {{ return(this.incorporate(type='table') if in_place else adapter.stage_table(this)) }}
 {% endmacro %}
 
 
@@ -29,7 +30,19 @@
     {% do persist_docs(staged, model) %}
     {% if not sparkpy_has_log() %}
         {% do adapter.swap_in_table(target) %}
+        {#- A swap can't copy a property that Spark takes for a secret. -#}
+        {% if config.get('tblproperties') %}
+            {% do run_query('alter table ' ~ target ~ ' set ' ~ tblproperties_clause()) %}
+        {% endif %}
+    {% elif staged.identifier != target.identifier %}
+        {#- The model has changed its format, so its new rows were staged as Parquet. -#}
+        {% do adapter.make_way(target) %}
+        {% do run_query(create_table_as(false, target, 'select * from ' ~ staged)) %}
+        {% do adapter.discard_staged(target) %}
+        {% do persist_constraints(target, model) %}
+        {% do persist_docs(target, model) %}
     {% endif %}
+    {% do adapter.cache_dropped(target) %}
     {% do apply_grants(target, config.get('grants'), should_revoke=False) %}
     {{ run_hooks(post_hooks) }}
     {{ return({'relations': [target]}) }}

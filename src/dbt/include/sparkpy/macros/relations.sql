@@ -8,7 +8,7 @@
 {% endmacro %}
 
 
-{#- The rows that an incremental Delta or Iceberg model is about to merge are staged as Parquet. -#}
+{#- Rows that are on their way into a Delta or Iceberg table are staged as Parquet. -#}
 {% macro sparkpy__create_table_as(temporary, relation, compiled_code, language='sql') -%}
 {%- set is_new_rows = sparkpy_has_log() and relation.identifier.endswith('__dbt_tmp') and not temporary -%}
 {%- set root = config.get('location_root') -%}
