@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from liftmart.engines.spark.versions import SPARK
 from liftmart.errors import DataError
 
 NAME = "会员's `plan` {{ 100% }} a/b"
-ACTION = '=joined, "now" ${x}'
+ACTION = '=joined, "now" ${x}'.replace(",", "," if SPARK >= (4, 0) else "")  # 3.5 takes no comma
 BASE = {
     "table": "members",
     "target_column": "spend",

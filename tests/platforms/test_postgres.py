@@ -29,7 +29,6 @@ def project(new_project, spark, request):
     return project
 
 
-@pytest.mark.short
 def test_a_copy_is_all_or_nothing_and_follows_a_withdrawal(project, place, monkeypatch):
     settings, database = place
     project.publish_to(settings | {"marts": ["att", "htt"]})

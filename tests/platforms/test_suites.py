@@ -37,10 +37,8 @@ def run_tests(tmp_path, version, *arguments, profile="embedded", **more):
 
 
 @pytest.mark.short
-def test_the_oldest_spark_builds_a_table_spec(tmp_path):
-    chosen = "the_marts_hold_the_effects or hashes_are_sparks or dealt"
-    files = "tests/builds/test_table_runs.py", "tests/spark/test_engines_agree.py"
-    run_tests(tmp_path, "3.5", *files, "-k", chosen)
+def test_the_oldest_spark_builds_and_copies_to_postgres(tmp_path):
+    run_tests(tmp_path, "3.5", "tests/platforms/test_postgres.py", "-k", "all_or_nothing")
 
 
 @pytest.mark.parametrize("version", ["3.5", "4.0"])
