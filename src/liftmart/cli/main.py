@@ -76,7 +76,7 @@ def _copy_marts(catalog: Catalog, project_dir: Path | None, target: str | None) 
     from liftmart.warehouse.copying import copy_marts
 
     publish = read_profile(find_project(project_dir), target).publish
-    if catalog.exists("runs"):
+    if catalog.exists("liftmart_published"):  # every mart reads it
         copy_marts(catalog, read_outlets(publish), print)
 
 
