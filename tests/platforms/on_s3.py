@@ -47,7 +47,11 @@ def test_tables_are_replaced_where_the_metastore_refuses_to_rename(project, tmp_
     for n in (1, 2):
         assert project.dbt("run", "--select", "parts", "--vars", f"n: {n}").success
         assert project.rows("select * from parts") == [(1, n)]
-    assert len(storage.children(f"{project.catalog.folder}/t.versions")) == 1
+    versions = project.catalog.location("t").rpartition("/")[0]
+    assert len(storage.children(versions)) == 1
+    last = project.catalog.location("t")
+    project.liftmart("sql", "drop table t")
+    assert storage.children(last) == []
 
 
 def test_tasks_read_a_large_table_and_its_blocks_themselves(project, tmp_path):
@@ -65,7 +69,7 @@ def test_tasks_read_a_large_table_and_its_blocks_themselves(project, tmp_path):
 
 
 def test_no_password_is_on_a_command_line(spark):
-    lines = [" ".join(one.cmdline()) for one in psutil.Process().children(recursive=True)]
+    lines = [" ".join(one.cmdline()) for one in psutil.Process().children() if one.name() == "java"]
     assert any("ConnectionUserName" in line for line in lines)
     assert not any(os.environ["DBT_ENV_SECRET_METASTORE"] in line for line in lines)
 

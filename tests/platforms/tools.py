@@ -61,7 +61,10 @@ def spark_variables(version):
     folder = _once(f"spark-{version}", lambda to: [[*pip, to, f"pyspark=={SPARKS[version]}"]])
     paths = filter(None, [str(folder), os.environ.get("PYTHONPATH")])
     java = program("openjdk=17").parent / "lib" / "jvm"
-    return {"PYTHONPATH": os.pathsep.join(paths), "JAVA_HOME": str(java)}
+    # So that it trusts what this machine's own Java does, such as a company's proxy.
+    trusted = Path(shutil.which("java")).resolve().parents[1] / "lib" / "security" / "cacerts"
+    options = {"JDK_JAVA_OPTIONS": f'-Djavax.net.ssl.trustStore="{trusted}"'}
+    return options | {"PYTHONPATH": os.pathsep.join(paths), "JAVA_HOME": str(java)}
 
 
 if __name__ == "__main__":  # what the short part needs

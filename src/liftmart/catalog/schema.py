@@ -25,7 +25,8 @@ from liftmart.text import literal, quoted
 STAGED = "__dbt_tmp"
 BACKUP = "__dbt_backup"  # what a swap by a release before 0.6 left, if it was killed
 WHOLE = "liftmart.whole"  # marks a staged table that is fit to take its place
-VERSIONS = ".versions"
+# A table's versions lie in a folder that ends so. Some S3 servers hide the first ending.
+VERSIONS = ON_DISK, ELSEWHERE = ".versions", ".editions"
 OWNER_FILE = "_owner.json"
 
 
@@ -128,7 +129,8 @@ class Catalog:
         return set(owner.inherited if owner else [])
 
     def new_location(self, name: str, root: str | None = None) -> str:
-        return f"{root or self.folder}/{name}{VERSIONS}/{uuid.uuid4().hex}"
+        ending = ON_DISK if storage.local_path(root := root or self.folder) else ELSEWHERE
+        return f"{root}/{name}{ending}/{uuid.uuid4().hex}"
 
     def drop(self, name: str, keeping: str | None = None) -> None:
         """Its files go too, if they are a version that liftmart wrote and is not `keeping`."""
@@ -204,8 +206,9 @@ class Catalog:
         }
         if not unused:
             return unused
+        likely = {folder.rpartition(".")[0] for folder in folders}
         # A renamed table keeps its folder. Asking is slow, so the likely tables come first.
-        for name in sorted(self.table_names(), key=lambda name: name + VERSIONS not in folders):
+        for name in sorted(self.table_names(), key=lambda name: name not in likely):
             unused.discard("/".join((self.location(name) or "").split("/")[-2:]))
             if not unused:
                 break
