@@ -15,6 +15,9 @@ liftmart:
         # These two are for a store other than Amazon's.
         spark.hadoop.fs.s3a.endpoint: "{{ env_var('LIFTMART_S3_ENDPOINT', '') }}"
         spark.hadoop.fs.s3a.path.style.access: "true"
+        # Spark mostly reads a column or two of large files, so reading ahead would be wasted.
+        spark.hadoop.fs.s3a.input.stream.type: classic
+        spark.hadoop.fs.s3a.experimental.input.fadvise: random
         # A step is registered only once it is whole, so Spark's own care would be wasted.
         spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs: "false"
         # With a metastore service, put spark.hadoop.hive.metastore.uris in place of the rest.
