@@ -29,7 +29,7 @@ matched as (
 priced as (
     select
         *,
-        specificity = max(specificity) over seed_rows as is_most_specific,
+        row_number() over (partition by run_id, action, outcome order by specificity) as nth_match,
         first(row_cost_per_taker, true) over seed_rows as cost_per_taker,
         first(row_fixed_cost, true) over seed_rows as fixed_cost,
         if(outcome_kind = 'profit', 1, first(row_margin_rate, true) over seed_rows) as margin_rate
@@ -49,7 +49,7 @@ totalled as (
             coalesce(cost_per_taker, 0) * n_takers + coalesce(fixed_cost, 0)
         ) as total_cost
     from priced
-    where is_most_specific
+    where nth_match = 1
 ),
 
 -- An effect that only pulled purchases forward covers its cost for a while, but has not paid back.
