@@ -188,6 +188,7 @@ def test_every_mart_has_rows_and_no_column_is_always_null(project):
         }
     assert len(marts) > 20 and empty <= {
         "penalty_search.hyperparams",
+        "runs.input_versions",  # only Delta and Iceberg have versions
         "feature_balance.trimmed_taker_mean",
         "overlap_summary.outcome",
         "propensity_histogram.outcome",
