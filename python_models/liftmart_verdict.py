@@ -12,4 +12,5 @@ def model(dbt: Any, session: SparkSession) -> None:
     dbt.ref("liftmart_runs")
     plan, att = dbt.ref("liftmart_plan"), dbt.ref("liftmart_att")
     metrics, lateness = dbt.ref("liftmart_attribute_metrics"), dbt.ref("liftmart_lateness")
-    return verdict(Catalog(session, dbt.this.schema), plan, att, metrics, lateness)
+    lists = dbt.ref("liftmart_policy_value")
+    return verdict(Catalog(session, dbt.this.schema), plan, att, lists, metrics, lateness)

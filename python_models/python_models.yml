@@ -38,6 +38,9 @@ models:
   - name: liftmart_customer_effects
     description: An effect for each customer, and who was trimmed.
     config: {materialized: liftmart_per_run, meta: {kinds: [table, event], reads_inputs: false}}
+  - name: liftmart_targeting
+    description: Where a spec asks for one, the list of whom to treat, and the findings about it.
+    config: {materialized: liftmart_per_run, meta: {kinds: [table, event], reads_inputs: false}}
   - name: liftmart_ledger
     description: Every publication, block, failure and withdrawal. Writing to it publishes.
     config: {materialized: liftmart_commit, meta: {concludes: true}}

@@ -22,7 +22,7 @@ models:
       meta:
         stores: >-
           customer_id string, occurred_on date, position int, action string, n_that_day int,
-          is_event boolean, window_number int, is_new boolean, is_first_day boolean,
+          is_event boolean, dose double, window_number int, is_new boolean, is_first_day boolean,
           at_the_till boolean, bought_first boolean
   - name: liftmart_actions
     description: A run's actions, with "*" expanded and each comparison settled.
@@ -53,7 +53,7 @@ models:
       meta:
         stores: >-
           window_number int, customer_id string, is_control boolean, control_share double,
-          taken array<struct<action_number:int,day:int,n_that_day:int>>,
+          taken array<struct<action_number:int,day:int,n_that_day:int,dose:double>>,
           others array<struct<action_number:int,day:int>>
   - name: liftmart_cohort
     description: The rows that are fitted, each a customer in a window, with their arms.
@@ -62,7 +62,8 @@ models:
         stores: >-
           period string, window_number int, customer_id string, first_day int, is_control boolean,
           control_share double, window_orders bigint, window_lines bigint, is_active boolean,
-          taken array<int>, acted_on array<int>, own_lines array<int>, others array<int>,
+          taken array<int>, acted_on array<int>, own_lines array<int>, doses array<double>,
+          others array<int>,
           others_on array<int>, sales array<struct<days_in:int,n_lines:bigint,spend:double>>,
           flows array<struct<measure:string,day:int,origin:int,is_refund:boolean,is_own:boolean,value:double>>
   - name: liftmart_flows

@@ -102,7 +102,8 @@ entries as (
         true as is_taker,
         action_number,
         occurred_on,
-        n_that_day
+        n_that_day,
+        dose
     from numbered
     where is_taker
     union all
@@ -112,7 +113,8 @@ entries as (
         false as is_taker,
         numbered.action_number,
         min(numbered.occurred_on) as occurred_on,
-        0 as n_that_day
+        0 as n_that_day,
+        double(null) as dose
     from controls
     left join numbered
         on
@@ -137,7 +139,7 @@ select
     customer_id,
     not bool_and(is_taker) as is_control,
     double(max(control_share)) as control_share,
-    sort_array(collect_list(if(is_taker, (action_number, day, n_that_day), null))) as taken,
+    sort_array(collect_list(if(is_taker, (action_number, day, n_that_day, dose), null))) as taken,
     sort_array(collect_list(if(not is_taker and day is not null, (action_number, day), null)))
         as others
 from dated

@@ -1,9 +1,13 @@
 -- One row for each period, window and customer in it, with their arms and what they did in and
 -- around it. Days count from its as_of, and first_day is set for those who are new in it.
--- The placebo keeps the real arms.
+-- The placebo keeps the real arms. The period list is everyone today, to decide for.
 with windows as ({{ liftmart.this_run('liftmart_windows') }}),
 
 arms as ({{ liftmart.this_run('liftmart_arms') }}),
+
+actions as ({{ liftmart.this_run('liftmart_actions') }} and occurrence = 'first'),
+
+takings as ({{ liftmart.this_run('liftmart_takings') }}),
 
 population as (
     {{ liftmart.this_run('liftmart_population') }} and left_out is distinct from 'shared'
@@ -65,7 +69,20 @@ placed as (
         on population.period = windows.period and arms.window_number = windows.window_number
     left join activity on arms.customer_id = activity.customer_id
     left join flows on arms.customer_id = flows.customer_id
-)
+    where population.period != 'list'
+){% if liftmart.project().makes_lists %},
+
+    today as (
+        select /*+ broadcast(actions) */
+            population.customer_id,
+            sort_array(collect_set(actions.action_number)) as done
+        from population
+        left join takings on population.customer_id = takings.customer_id
+        left join actions on takings.action = actions.taken_as
+        where population.period = 'list'
+        group by population.customer_id
+    )
+{% endif %}
 
 select
     period,
@@ -80,9 +97,32 @@ select
     taken.action_number as taken,
     taken.day as acted_on,
     taken.n_that_day as own_lines,
+    taken.dose as doses,
     others.action_number as others,
     others.day as others_on,
     coalesce(sales, array()) as sales,
     coalesce(flows, array()) as flows
 from placed
 where period = 'main' or first_day is null
+{% if liftmart.project().makes_lists %}
+    union all
+    select
+        'list' as period,
+        0 as window_number,
+        customer_id,
+        null as first_day,
+        true as is_control,
+        1 as control_share,
+        0 as window_orders,
+        0 as window_lines,
+        false as is_active,
+        array() as taken,
+        array() as acted_on,
+        array() as own_lines,
+        array() as doses,
+        done as others,
+        array_repeat(-1, size(done)) as others_on,
+        array() as sales,
+        array() as flows
+    from today
+{% endif %}

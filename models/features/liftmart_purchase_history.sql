@@ -5,7 +5,7 @@
 
 with cohort as ({{ liftmart.cohort_windows() }}),
 
-span as ({{ liftmart.whole_span() }}),
+span as (select max(as_of) as last_as_of from ({{ liftmart.this_run('liftmart_windows') }})),
 
 -- One shuffle by customer serves the window function, the join and both groupings.
 lines as (

@@ -65,6 +65,7 @@ acts as (
         purchases.customer_id,
         purchases.occurred_on,
         purchases.occurred_at,
+        purchases.labels,
         looked_at.*,
         purchases.labels[looked_at.purchase_column] as value
     from purchases
@@ -74,6 +75,7 @@ acts as (
         events.customer_id,
         events.occurred_on,
         events.occurred_at,
+        events.labels,
         looked_at.*,
         events.event_name as value
     from {{ ref('liftmart_stg_events') }} as events
@@ -84,6 +86,7 @@ acts as (
         customer_id,
         occurred_on,
         occurred_at,
+        null as labels,
         '' as purchase_column,
         array(true) as are_each,
         string(number + 1) as value
@@ -105,6 +108,7 @@ named as (
         keyed.occurred_on,
         keyed.occurred_at,
         wanted.position,
+        try_cast(keyed.labels[wanted.dose_column] as double) as dose,
         coalesce(wanted.name, concat(wanted.prefix, keyed.value)) as action
     from keyed
     inner join wanted
@@ -129,6 +133,8 @@ days as (
         action,
         int(count(*)) as n_that_day,
         min(occurred_at) as acted_at,
+        avg(dose) as mean_dose,
+        sum(dose) as total_dose,
         lag(occurred_on) over (partition by customer_id, position, action order by occurred_on)
             as previous_on
     from matched
@@ -151,6 +157,7 @@ select /*+ broadcast(settings, window_days) */
     days.action,
     days.n_that_day,
     settings.is_event,
+    if(settings.is_event, days.mean_dose, days.total_dose) as dose,
     window_days.window_number,
     population.first_seen >= window_days.as_of as is_new,
     population.first_seen = days.occurred_on as is_first_day,

@@ -52,6 +52,11 @@ select
     format_string(
         'Duplicate ids: %,d rows repeat the %s of another. There must be one row for each unit.',
         layouts.duplicate_ids, layouts.id_column
+    ) || if(
+        layouts.duplicate_ids > 0 and run.kind = 'table',
+        ' If there is one for each period too, use "design": "difference_in_differences".'
+        || ' See "Which design?" in docs/designs.md.',
+        ''
     ) as message
 from layouts
 cross join run

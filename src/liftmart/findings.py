@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,3 +25,13 @@ class Finding(NamedTuple):
                 for k, v in plain.items()
             }
         )
+
+
+def findings_of(tables: Mapping[tuple[str, str], Mapping[str, list[Row]]]) -> list[Finding]:
+    """From rows by action and outcome, and then by kind."""
+    return [
+        Finding(kind, action, outcome, row)
+        for (action, outcome), by_kind in tables.items()
+        for kind, rows in by_kind.items()
+        for row in rows
+    ]

@@ -6,6 +6,9 @@ import re
 ATTRIBUTE = "attribute:"
 ID_NAME = re.compile(r"(?i:(.*[\s_-])?id)|.*[a-z](Id|ID)")
 
+GROUP = re.compile(r"(.*_)?(household|family|user|customer|account|store|shop|branch|site|school)")
+PERIOD = re.compile(r"(.*_)?(date|day|week|month|quarter|year|period|wave|cohort|batch|phase)")
+
 
 def quoted(name: str) -> str:
     """A Spark SQL identifier."""

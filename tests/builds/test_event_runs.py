@@ -172,12 +172,14 @@ def test_every_mart_has_rows_and_no_column_is_always_null(project):
         for path in (project.folder / "dbt_packages").glob("*/models/marts/*/*.sql")
     ]
     empty = set()
-    of_experiments = {"arm_means", "arm_contrasts", "experiment_checks"}
+    of_other_designs = {"arm_means", "arm_contrasts", "experiment_checks", "trend_checks"}
+    of_other_designs |= {"first_stage", "complier_profiles", "dose_response", "dose_checks"}
+    of_other_designs |= {"recommendations", "policy_value", "policy_rules", "policy_summary"}
     for mart in set(marts) - {
         "customer_scores",
         "trimmed_customers",
         "run_changes",
-        *of_experiments,
+        *of_other_designs,
         "negative_controls",
         "negative_control_summary",
     }:
@@ -198,6 +200,7 @@ def test_every_mart_has_rows_and_no_column_is_always_null(project):
         "cohort_effects.status_reason",
         "effect_curve.status_reason",
         "cohort_effects.drift_p_value",
+        "cohort_effects.cohort",
         *(
             f"{mart}.calibrated_{name}"
             for mart in ("att", "att_history")

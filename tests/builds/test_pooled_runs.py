@@ -35,6 +35,7 @@ SPEC = {
     ],
     "negative_controls": 6,
     "placebo": True,
+    "compare_with": "difference_in_differences",
     "model_stages": [
         {"stage": "outcome_model", "algorithm": "ridge"},
         {"stage": "propensity_model", "algorithm": "logistic"},
@@ -215,3 +216,14 @@ def test_other_rows_from_some_day_on_change_no_earlier_window_and_the_run_moves_
     shares = same.groupby(0)[1].mean()
     assert list(shares[:"2023-06-30"]) == [1] * 5 and (shares["2023-07-01":] < 0.5).all()
     assert max(new)[0] == "2023-09-28" and len({day for day, _ in new}) == 9
+
+
+def test_a_difference_in_differences_stands_beside_the_default_design_and_agrees(project):
+    for action, truth in (("voucher", shop.VOUCHER), ("joined", 8 * shop.CLUB_A_WEEK)):
+        outcome = "spend_in:tea" if action == "voucher" else "spend"
+        rows = mart(project, "method_comparison", action, outcome).set_index("method")
+        beside = rows.loc["difference_in_differences"]
+        assert abs(beside.estimate - truth) < 0.8 * beside.interval_width < 30 and beside.agrees
+    assert set(mart(project, "att", "voucher")["design"]) == {"observational"}
+    methods = mart(project, "att_by_method", "voucher", "retained").set_index("method")
+    assert methods["status_code"]["difference_in_differences"] == "no_earlier_period"

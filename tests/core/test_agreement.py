@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from doubleml.utils import DMLDummyClassifier, DMLDummyRegressor, PSProcessorConfig
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from sklearn.linear_model import LogisticRegression, Ridge
 from statsmodels.stats.multitest import multipletests
 
 from benchmarks.arrays import analyse_arrays
@@ -14,7 +14,6 @@ from liftmart.designs.observational.doubly_robust import doubly_robust_terms
 from liftmart.findings import Finding
 from liftmart.inference.q_values import add_q_values
 from liftmart.learning.boosting import Trees
-from liftmart.learning.effect_scores import leave_one_out_ridge
 from liftmart.passes.block import held_out
 from liftmart.spec.model_keys import ModelKeys
 
@@ -159,16 +158,6 @@ def test_q_values_are_benjamini_hochberg():
     assert [f.values["q_value"] for f in findings] == pytest.approx(
         multipletests(p_values, method="fdr_bh")[1]
     )
-
-
-@pytest.mark.parametrize("signal", [0.0, 0.2, 5.0])
-def test_the_effect_scores_ridge_is_scikit_learns(signal):
-    rng = np.random.default_rng(0)
-    rows = rng.normal(3, 1, size=(80, 12)) @ rng.normal(size=(12, 20))
-    values, penalties = signal * rows[:, 0] + rng.normal(size=80), 80 * 4.0 ** np.arange(5, -7, -1)
-    theirs = RidgeCV(penalties).fit(rows, values)
-    intercept, slopes = leave_one_out_ridge(rows, values, penalties)
-    assert [intercept, *slopes] == pytest.approx([theirs.intercept_, *theirs.coef_], abs=1e-8)
 
 
 @pytest.mark.parametrize("telling", [0, 40, None])

@@ -8,8 +8,9 @@ from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
 from benchmarks.arrays import analyse_arrays
-from liftmart.designs.observational import anchors, balancing, matching
+from liftmart.designs.observational import balancing, matching
 from liftmart.inference.adjustment import Adjustment
+from liftmart.learning import anchors
 from liftmart.passes.steps import on, run
 
 KEYS = {

@@ -11,7 +11,8 @@ unit_tests:
             'this_run' as run_id, string(null) as population, 0 as n_made_up,
             array(named_struct(
               'position', 0, 'purchase_column', string(null), 'value', 'joined', 'name', 'joined',
-              'prefix', '', 'occurrence', 'first', 'counts_from_action', false
+              'prefix', '', 'occurrence', 'first', 'counts_from_action', false,
+              'dose_column', string(null)
             )) as actions,
             transform(array('spend', 'orders', 'profit'), name -> named_struct(
               'measure', name, 'source', 'transactions', 'purchase_column', string(null),

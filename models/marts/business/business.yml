@@ -73,7 +73,8 @@ models:
         description: The fixed cost, and the cost of every taker.
       - name: incremental_profit
         data_type: double
-        description: The total effect times the margin rate, before the action's cost.
+        description: "Profit BEFORE the action's cost: the total effect times the margin rate. For what is left, see net_profit."
+        config: {meta: {label: Added profit before cost}}
       - name: incremental_profit_ci_low
         data_type: double
         description: The lower end of its 95% interval.
@@ -95,6 +96,16 @@ models:
       - name: payback_days
         data_type: int
         description: The days after the action by which the running total of effect_curve has covered the cost for good. Null if it has not within the horizon.
+      - name: net_profit
+        data_type: double
+        description: "Profit AFTER the action's cost: incremental_profit less total_cost."
+        config: {meta: {label: Net profit after cost}}
+      - name: net_profit_ci_low
+        data_type: double
+        description: The lower end of its 95% interval.
+      - name: net_profit_ci_high
+        data_type: double
+        description: The upper end of its 95% interval.
 
   - name: liftmart_targeting_value
     description: "What the action would have earned from only the top share of its takers, estimated out of sample."
@@ -134,7 +145,8 @@ models:
         description: The upper end of its 95% interval.
       - name: net_profit
         data_type: double
-        description: The total effect times the margin rate, less the cost. Null without both.
+        description: "Profit AFTER the action's cost: the total effect times the margin rate, less that cost. Null without both."
+        config: {meta: {label: Net profit after cost}}
       - name: net_profit_ci_low
         data_type: double
         description: The lower end of its 95% interval.

@@ -95,6 +95,7 @@ valued as (
             {{ total }} as total_effect{{ suffix }},
             100 * lift{{ suffix }} as lift_percent{{ suffix }},
             {{ total }} * margin_rate as incremental_profit{{ suffix }},
+            {{ total }} * margin_rate - total_cost as net_profit{{ suffix }},
             try_divide({{ total }} * margin_rate, total_cost) - 1 as return_on_cost{{ suffix }},
         {% endfor %}
         case

@@ -126,7 +126,7 @@ models:
       - *estimate
       - name: gap_from_headline
         data_type: double
-        description: This estimate less the doubly robust one.
+        description: This estimate less the headline.
       - name: gap_in_std_errors
         data_type: double
         description: That gap, in the headline's standard errors.
@@ -142,6 +142,9 @@ models:
       - name: placebo_covers_zero
         data_type: boolean
         description: Whether the placebo's interval includes zero.
+      - name: agrees
+        data_type: boolean
+        description: Whether the gap is within two standard errors of the less precise of the two, or within 5%.
 
   - name: liftmart_sensitivity_bounds
     description: How far an unmeasured confounder of each strength could move the headline effect.

@@ -24,7 +24,10 @@ select
     and methods.ci_high >= methods.headline.ci_low as intervals_overlap,
     methods.ci_high - methods.ci_low as interval_width,
     abs(placebo.estimate) as placebo_error,
-    placebo.ci_low <= 0 and placebo.ci_high >= 0 as placebo_covers_zero
+    placebo.ci_low <= 0 and placebo.ci_high >= 0 as placebo_covers_zero,
+    abs(methods.estimate - methods.headline.estimate) <= greatest(
+        2 * methods.std_error, 2 * methods.headline.std_error, 0.05 * abs(methods.headline.estimate)
+    ) as agrees
 from methods
 left join {{ ref('liftmart_placebo_effects') }} as placebo
     on

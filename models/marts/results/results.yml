@@ -40,7 +40,7 @@ models:
       - &estimand
         name: estimand
         data_type: string
-        description: ATT, the effect on those who acted, or ATE, the effect on everyone.
+        description: Whom the effect is for. ATT is those who acted, ATE everyone, and LATE those whom an offer moved. slope is one more unit of a dose.
       - &estimate
         name: estimate
         data_type: double
@@ -116,11 +116,11 @@ models:
       - &design
         name: design
         data_type: string
-        description: observational, or experiment.
+        description: observational, experiment, difference_in_differences, instrument or dose.
       - &can_be_totalled
         name: can_be_totalled
         data_type: boolean
-        description: Whether the estimate times n_treated is the action's total effect. It is for an ATT, and for an experiment with fixed shares unless the target is a ratio.
+        description: Whether the estimate times n_treated is the action's total effect. It is for an ATT, and for an experiment with fixed shares unless the target is a ratio. It is not with weights, or in a panel.
       - &calibrated_estimate
         name: calibrated_estimate
         data_type: double
@@ -196,7 +196,7 @@ models:
       - *outcome
       - name: method
         data_type: string
-        description: doubly_robust, ci_dml, naive, ci_po or doubly_robust_all_customers.
+        description: doubly_robust, ci_dml, naive, ci_po, doubly_robust_all_customers, difference_in_differences, instrument or residual_regression.
       - *estimand
       - *estimate
       - *std_error
@@ -307,6 +307,9 @@ models:
       - name: drift_p_value
         data_type: double
         description: Against the same effect in all of the action's windows. A small value means that it drifts.
+      - name: cohort
+        data_type: string
+        description: In a panel, the period in which these units began. Null for an event spec.
 
   - name: liftmart_effect_curve
     description: "The effect on the takers in each week or month before and after the action."
@@ -324,16 +327,16 @@ models:
         description: 0 is the first one from the action on, and -1 the last one before it.
       - name: period_unit
         data_type: string
-        description: week or month.
+        description: week or month. In a panel it may also be day, quarter, year or just period.
       - name: first_day
         data_type: int
-        description: The period's first day, counted from the day of the action, which is 0.
+        description: The period's first day, counted from the day of the action, which is 0. In a difference in differences, from the window's first day; null in a panel.
       - name: last_day
         data_type: int
         description: Its last day.
       - name: is_balance_check
         data_type: boolean
-        description: Whether it is before the action. The features cover those days, so they check the balance and not the design.
+        description: Whether it is before the action. The features cover those days, so they check the balance and not the design. False in a difference in differences, where they test the design.
       - name: estimate
         data_type: double
         description: The average effect in the period, in the outcome's units.

@@ -34,8 +34,12 @@ class Design(Protocol):
     def comparison_fits(self) -> type[ComparisonFits]:
         """What it stores for each comparison."""
 
-    def plan(self, table: Table, layout: Layout, spec: Any) -> Layout:
-        """The layout, with the design's own keys checked against the table and added."""
+    @property
+    def describes_customers(self) -> bool:
+        """Whether it gives an effect for each, and lists those who were trimmed."""
+
+    def plan(self, table: Table, spec: Any) -> Layout:
+        """Checks the spec against the table, and says how its columns become blocks."""
 
     def fit(self, trainer: Trainer) -> Fits: ...
 

@@ -30,11 +30,19 @@ class Comparisons:
         found = []
         for action in (a for a in self.actions if not (a["is_made_up"] and self.is_placebo)):
             own = self._comparison(action)
+            if self.tables.spec.design == "dose":
+                found.append((self._with_dose(own), action["action_number"]))
+                continue
             found.append((own, action["action_number"]))
             if self._has_twin(action):
                 everyone = {"population": "all", "headline": False, "pacing": None}
                 found.append((own.model_copy(update=everyone), action["action_number"]))
         return found
+
+    def _with_dose(self, own: Comparison) -> Comparison:
+        """Its takers are compared with each other, so whatever made them act does not matter."""
+        outcomes = [*own.outcomes, self.outcomes.dose_of(own.action)]
+        return own.model_copy(update={"outcomes": outcomes, "population": "all", "pacing": None})
 
     def _has_twin(self, action: Row) -> bool:
         """A comparison with active customers has one with everyone beside it."""

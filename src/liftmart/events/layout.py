@@ -15,11 +15,12 @@ from liftmart.events.tables import WINDOW_COUNTS, EventTables
 from liftmart.findings import Row
 from liftmart.limits import MAX_ACTIONS, MAX_FEATURES, MAX_SEGMENTS, MIN_DESCRIBED_CUSTOMERS
 from liftmart.passes.study import Study, Windows
+from liftmart.spec.analyses import DEFAULT_DESIGN
 from liftmart.tables import survey
 from liftmart.tables.layout import Layout
 from liftmart.tables.roles import is_named
 from liftmart.tables.segments import segment_columns
-from liftmart.text import ATTRIBUTE, plain_name
+from liftmart.text import ATTRIBUTE, loosely, plain_name
 
 PAST_ACTIVITY = ["spend_lookback", "orders_lookback", "lines_lookback", "orders_30d"]
 MAX_CATEGORY_FEATURES = 2_000
@@ -92,8 +93,13 @@ def event_layout(tables: EventTables, actions: list[Row], logs: dict[int, Logs])
     outcomes = Outcomes(spec, list(logs.values()), n_rows, tables.unseen())
     comparisons = Comparisons(tables, actions, logs, outcomes, is_placebo).all()
     keys = spec.model_keys().model_copy(update={"cluster_column": cluster})
+    keys = keys if spec.design == DEFAULT_DESIGN else keys.for_averages()
+    costs = spec.targeting.cost_roles if spec.targeting else {}
     paced = [one.timing.window_days for one, _ in comparisons if one.pacing and one.timing]
     study = Study(
+        design=spec.design,
+        roles={role: _cost_column(table, name) for role, name in costs.items()},
+        with_differences="difference_in_differences" in (spec.design, spec.compare_with),
         keys=keys,
         n_rows=n_rows,
         features=[*dense, *sparse.values(), *WINDOW_COUNTS],
@@ -131,6 +137,13 @@ def event_layout(tables: EventTables, actions: list[Row], logs: dict[int, Logs])
         arms=[(number, 1) for _, number in comparisons],
         measures=outcomes.measures,
     )
+
+
+def _cost_column(table: SparkTable, name: str) -> str:
+    own = {loosely(plain_name(column)): column for column in table.types if table.is_number(column)}
+    if loosely(name) not in own:
+        raise SpecError(f"targeting: the cost {name!r} must be a column of numbers in customers.")
+    return own[loosely(name)]
 
 
 def _undated(tables: EventTables) -> set[str]:

@@ -38,6 +38,11 @@ class Outcomes:
             for horizon in self.logs[0].window["horizon_days"]
         ]
 
+    def dose_of(self, action: str) -> int:
+        """Lists it, and gives its place."""
+        self.listed.append(Outcome(name=f"dose of {action}", is_helper=True))
+        return len(self.listed) - 1
+
     def measure(self, name: str) -> int:
         """Lists it, and gives its place."""
         if name not in self.measures:

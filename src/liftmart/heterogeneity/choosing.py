@@ -8,7 +8,7 @@ import numpy as np
 from liftmart.arrays import Array
 from liftmart.findings import Row
 from liftmart.heterogeneity import ranking
-from liftmart.heterogeneity.customer_models import CustomerModel, Projection
+from liftmart.heterogeneity.customer_models import Calibration, CustomerModel, Projection
 from liftmart.inference.estimate import Estimate
 from liftmart.inference.rows import Rows
 from liftmart.learning.models import ComparisonFits
@@ -19,6 +19,11 @@ from liftmart.passes.study import Study
 
 PERCENTILES = (1, 5, 10, 25, 50, 75, 90, 95, 99)
 DISTRIBUTION_SAMPLE = 10_000
+CLEAR_SLOPE = 1.645  # one-sided: only a ranking that is the right way up counts
+# The variance of differences that may have been missed, in variances of the ATT.
+UNSEEN, UNLEARNED = 2.0, 3.0
+# A learned score is expected to be about the right size, until held-out customers show otherwise.
+SLOPE_SPREAD, MAX_SLOPE = 0.15, 1.5
 
 
 @dataclass
@@ -48,7 +53,11 @@ def fit_heterogeneity(
         ],
         critical_value=att.critical_value,
     )
-    too_few = Heterogeneity(constant, {"explanation": "Too few takers to learn who gains most."})
+    unknown = Calibration(centre=0, slope=0, unseen_variance=UNLEARNED * att.std_error**2)
+    too_few = Heterogeneity(
+        constant.model_copy(update={"calibration": unknown}),
+        {"explanation": "Too few takers to learn who gains most."},
+    )
     found = (yield from learn(constant)) or too_few
     distribution = yield from _distribution(found.model)
     found.summary |= distribution | {
@@ -60,19 +69,31 @@ def fit_heterogeneity(
     return found
 
 
+def _takers_scores(everyone: Rows) -> tuple[float, float]:
+    takers = everyone.kept_takers
+    return takers.learned_effect[0] @ takers.stands_for, takers.stands_for.sum()
+
+
 def by_score(
-    fits: ComparisonFits, repeats: int, att: Estimate, constant: CustomerModel
+    fits: ComparisonFits, att: Estimate, constant: CustomerModel
 ) -> Steps[Heterogeneity | None]:
     if not fits.scores or att.n_treated < ranking.GROUPS * 6:
         return None
-    ranked = yield from ranking.rank(repeats, att)
-    model, explanation = constant, "No ranking held up out of sample, so everyone gets the average."
+    ranked = yield from ranking.rank(fits.score_repeats, att)
+    total, weight = yield _takers_scores
+    trust = SLOPE_SPREAD**2 / (SLOPE_SPREAD**2 + ranked.slope_error**2)
+    calibration = Calibration(
+        centre=total / weight,
+        slope=float(np.clip(1 + trust * (ranked.evidence["slope"] - 1), 0, MAX_SLOPE)),
+        unseen_variance=UNSEEN * att.std_error**2,
+    )
+    model = constant.model_copy(update={"calibration": calibration, "scales": ranked.scales})
+    explanation = "No ranking held up out of sample, so everyone gets the average."
     # Where the floor applies the takers' variance may be understated, so the bar is doubled.
-    if ranked.z > ranking.CRITICAL_VALUE * (2 if att.variance_floored else 1):
-        update = {"kind": "score", "projections": ranked.projections, "scales": ranked.scales}
-        model = constant.model_copy(update=update)
+    if ranked.z > CLEAR_SLOPE * (2 if att.variance_floored else 1):
+        model = model.model_copy(update={"kind": "learned"})
         explanation = "The ranking held up on customers that it was not learned from."
-    elif ranked.z > ranking.CRITICAL_VALUE:
+    elif ranked.z > CLEAR_SLOPE:
         explanation = "Too few takers, for so skewed an outcome, to trust a ranking."
     summary = ranked.evidence | {"explanation": explanation}
     fifths_are_large = att.n_treated >= ranking.GROUPS * MIN_DESCRIBED_CUSTOMERS

@@ -37,7 +37,7 @@ class Selection:
         rows = batch.filter(self.keeps(batch)) if self.keeps else batch
         columns = [
             rows[column.name]
-            if column.name in SCHEMA.names
+            if column.name in rows.schema.names
             else pa.repeat(pa.scalar(self.constants.get(column.name), column.type), len(rows))
             for column in self.schema
         ]

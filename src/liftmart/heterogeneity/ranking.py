@@ -1,4 +1,4 @@
-"""Tests the effect score on customers it never saw, and calibrates it into effects.
+"""Tests the effect score on customers it never saw.
 
 For a basis psi of the score, b solves
 
@@ -21,7 +21,7 @@ from liftmart.heterogeneity.customer_models import Projection, ScoreScale
 from liftmart.inference.estimate import Estimate
 from liftmart.inference.rows import Rows
 from liftmart.passes.block import held_out, uniform
-from liftmart.passes.steps import Reservoir, Steps, gather
+from liftmart.passes.steps import Reservoir, Steps, gather, on
 from liftmart.passes.study import FOLDS
 
 # Each fold's score is learned from the others, which ties the folds together and makes the plain
@@ -31,13 +31,13 @@ GROUPS = 5
 SCALE_SAMPLE = 5_000
 
 # Where each basis lies in the stacked one.
-SPLINE, LINE, AUTOC, GROUP = [0, 1, 2, 3], [0, 1], [0, 4], list(range(5, 5 + GROUPS))
+LINE, AUTOC, GROUP = [0, 1], [0, 2], list(range(3, 3 + GROUPS))
 
 
 @dataclass(frozen=True)
 class Ranking:
     scales: list[ScoreScale]
-    projections: list[Projection]
+    slope_error: float
     z: float  # of the slope, the median over the repeats
     evidence: Row
     groups: list[Row]
@@ -47,7 +47,8 @@ class Ranking:
 def _score_scales(repeats: int) -> Steps[list[ScoreScale]]:
     def sample(everyone: Rows) -> Reservoir:
         rows = everyone.kept_takers
-        folds = held_out(rows.take(rows.block.group), rows.study).reshape(repeats, FOLDS, -1)
+        folds = held_out(rows.take(rows.block.group), rows.study)[: repeats * FOLDS]
+        folds = folds.reshape(repeats, FOLDS, -1)
         values = np.array([rows.scores, folds.argmax(axis=1)])
         return Reservoir.of(SCALE_SAMPLE, uniform(rows.take(rows.block.key), 4), values)
 
@@ -65,12 +66,18 @@ def _score_scales(repeats: int) -> Steps[list[ScoreScale]]:
     return scales
 
 
+def _line(scale: ScoreScale, rows: Rows) -> Array:
+    return np.array([np.ones(len(rows.positions)), scale.centred(rows)])
+
+
 def _stacked_basis(scale: ScoreScale, rows: Rows) -> Array:
-    spline = scale.spline(rows)
-    rank = np.searchsorted(scale.percentiles[1:-1], spline[1])
+    score = scale.centred(rows)
+    rank = np.searchsorted(scale.percentiles[1:-1], score)
     # The area under the targeting curve is the covariance of the effect with this weight.
     priority = -np.log1p(-(np.arange(100) + 0.5) / 100)[rank]
-    return np.vstack([spline, priority, rank * GROUPS // 100 == np.arange(GROUPS)[:, None]])
+    return np.vstack(
+        [np.ones_like(score), score, priority, rank * GROUPS // 100 == np.arange(GROUPS)[:, None]]
+    )
 
 
 def project(
@@ -82,10 +89,10 @@ def project(
         rows = everyone.kept
         basis, took = basis_of(rows), rows.took > 0
         return (
-            basis[:, took] @ basis[:, took].T,
-            basis @ (rows.took * rows.residual),
+            rows.weighted(basis)[:, took] @ basis[:, took].T,
+            basis @ (rows.taker_weight * rows.residual),
             basis @ (rows.odds_weight * rows.residual),
-            rows.took.sum(),
+            rows.taker_weight.sum(),
             rows.odds_weight.sum(),
         )
 
@@ -101,10 +108,10 @@ def project(
 
     def meats(everyone: Rows) -> tuple[Array, ...]:
         rows = everyone.kept
-        basis, signed = basis_of(rows), rows.took - rows.odds_weight * takers / odds
+        basis, signed = basis_of(rows), rows.taker_weight - rows.odds_weight * takers / odds
         return tuple(
             rows.meat(
-                basis[part] * (signed * rows.residual - rows.took * (b @ basis[part]))
+                basis[part] * (signed * rows.residual - rows.taker_weight * (b @ basis[part]))
                 - control_mean[part, None] * signed
             )
             for part, b in zip(parts, solved, strict=True)
@@ -127,26 +134,26 @@ def _over_repeats(name: str, fits: list[Projection], position: int, factors: Arr
 
 def rank(repeats: int, att: Estimate) -> Steps[Ranking]:
     scales = yield from _score_scales(repeats)
-    found = yield from gather(
-        {
-            s.repeat: project(
-                partial(_stacked_basis, s), [SPLINE, LINE, AUTOC, GROUP], att.widening
-            )
-            for s in scales
-        }
-    )
-    splines, lines, autocs, groups = map(
-        list, zip(*(fits for fits, _ in found.values()), strict=True)
-    )
+    steps = {}
+    for scale in scales:
+        steps["all", scale.repeat] = project(
+            partial(_stacked_basis, scale), [AUTOC, GROUP], att.widening
+        )
+        line = project(partial(_line, scale), [LINE], att.widening)
+        steps["line", scale.repeat] = on(Rows.by_precision, line)
+    done = yield from gather(steps)
+    found = {repeat: done["all", repeat] for repeat in range(repeats)}
+    autocs, groups = map(list, zip(*(fits for fits, _ in found.values()), strict=True))
+    lines = [done["line", repeat][0][0] for repeat in range(repeats)]
     moments = np.array([second for _, second in found.values()])
     spreads = np.array([scale.spread for scale in scales])
     z = np.median(
         [fit.coefficients[1] / np.sqrt(max(fit.covariance[1, 1], 1e-300)) for fit in lines]
     )
     evidence = (
-        {"slope_z": z, "p_value": ndtr(-z * 1.96 / CRITICAL_VALUE)}
+        {"slope_z": z, "p_value": ndtr(-z)}
         | _over_repeats("slope", lines, 1, 1 / spreads)
-        | _over_repeats("autoc", autocs, 1, moments[:, 4, 4] - moments[:, 0, 4] ** 2)
+        | _over_repeats("autoc", autocs, 1, moments[:, 2, 2] - moments[:, 0, 2] ** 2)
     )
     shares = moments[:, 0, GROUP]
     sizes = np.where(np.isfinite(spreads), spreads, 0)[:, None]
@@ -161,7 +168,10 @@ def rank(repeats: int, att: Estimate) -> Steps[Ranking]:
         for g in range(GROUPS)
         if shares[:, g].min() > 0
     ]
-    return Ranking(scales, splines, float(z), evidence, table, _targeting(groups, shares))
+    error = (evidence["slope_ci_high"] - evidence["slope"]) / 1.96
+    return Ranking(
+        scales, float(error) or np.inf, float(z), evidence, table, _targeting(groups, shares)
+    )
 
 
 def _targeting(groups: list[Projection], shares: Array) -> list[Row]:

@@ -26,8 +26,8 @@ def balance_weights(common: Adjustment, own: dict[int, Adjustment], everyone: Ro
     rows = everyone.adjusted(common)
     shape = WEIGHTED_CONTROLS + PER_OUTCOME * len(outcomes), len(rows.block.key)
     weights = np.zeros(shape, np.float32)
-    weights[TAKERS, rows.place] = rows.took
-    weights[CONTROLS, rows.place] = 1 - rows.took
+    weights[TAKERS, rows.place] = rows.taker_weight
+    weights[CONTROLS, rows.place] = rows.weighted(1 - rows.took)
     weights[WEIGHTED_TAKERS, rows.kept.place] = rows.kept.arm_weights[0]
     weights[TRIMMED_TAKERS, rows.place] = rows.took * ~rows.in_overlap
     for outcome, part in zip(
@@ -37,7 +37,7 @@ def balance_weights(common: Adjustment, own: dict[int, Adjustment], everyone: Ro
         kept, scale = rows.kept, rows.scale.scale[outcome]
         part[0, kept.place] = kept.arm_weights[1]
         part[1, kept.place] = kept.arm_weights[1] * kept.residual / scale
-        part[2, rows.place] = rows.y / scale
+        part[2, rows.place] = rows.weighted(rows.y) / scale
     return weights
 
 

@@ -49,6 +49,75 @@ NO_ERROR = refusal(
     "There is no measure of error: an arm has one cluster, or its outcome never varies.",
     "Include more clusters or customers.",
 )
+NAIVE = Doubt(
+    code="not_adjusted",
+    message="Not adjusted for anything: shown only for contrast.",
+    remedy="Use the headline in att.",
+)
+NO_FEATURES = Doubt(
+    code="not_adjusted",
+    message="There are no features that vary, so this is an effect only if the action was"
+    " randomised.",
+    remedy="Add columns that were measured before the action.",
+)
+
+
+def too_many_values(name: str) -> Doubt:
+    return Doubt(
+        code="too_many_values",
+        message=f"{name!r} goes with both the action and the outcome, but has too many values to"
+        " compare customers within each.",
+        remedy="Group its values, or put fewer actions in the analysis.",
+        feature=name,
+    )
+
+
+def refusals_beforehand(study: Study, comparison: int, outcome: int) -> list[Doubt]:
+    if unavailable := study.outcomes[outcome].unavailable:
+        return [unavailable.model_copy(update={"refuses": True})]
+    return [doubt for doubt in study.comparisons[comparison].doubts if doubt.refuses]
+
+
+def about_the_rows(
+    study: Study, comparison: int, outcome: int, found: Estimate, level: float = 0.0
+) -> Iterator[Doubt]:
+    """What planning saw in the data. `level` is the takers' mean outcome."""
+    compared, described = study.comparisons[comparison], study.outcomes[outcome]
+    yield from compared.doubts
+    for fault in (*compared.faults, *described.faults):
+        if fault.outcome in (None, described.name):
+            yield fault.for_result(found.value, 0.0, level, found.n_treated / study.n_rows)
+
+
+def about_precision(study: Study, found: Estimate) -> Iterator[Doubt]:
+    yield from few_clusters(study, found.fewest_units)
+    if found.n_treated < FEW_TAKERS:
+        yield few_takers(found.n_treated)
+    elif found.largest_share > ONE_UNIT_SHARE:
+        yield one_extreme(found)
+
+
+def few_takers(count: int, who: str = "takers") -> Doubt:
+    verb = "took" if who == "takers" else "did not take"
+    message = f"Few {who}: only {count} customers {verb} the action."
+    return Doubt(code="few_takers", message=message, remedy=MORE_TAKERS)
+
+
+def one_extreme(found: Estimate) -> Doubt:
+    return Doubt(
+        code="one_extreme",
+        message=f"One extreme customer or cluster accounts for {min(found.largest_share, 1):.0%} of"
+        " the uncertainty.",
+        remedy="If it is a wholesale or test account, leave it out.",
+    )
+
+
+def odd_value(
+    name: str, value: float, n_rows: int, found: Estimate, without: Estimate | None
+) -> list[Doubt]:
+    """From the estimates with and without the rows that have a value such as -999."""
+    shift, error = (found.value - without.value, without.std_error) if without else (found.value, 0)
+    return missing_code(name, OddValue(value, n_rows, shift, error), found)
 
 
 def few_clusters(study: Study, clusters: int) -> Iterator[Doubt]:
@@ -103,9 +172,7 @@ def doubts_about_outcome(
             feature=closest[0],
         )
     if found.n_treated < FEW_TAKERS:
-        verb = "took" if who == "takers" else "did not take"
-        message = f"Few {who}: only {found.n_treated} customers {verb} the action."
-        yield Doubt(code="few_takers", message=message, remedy=MORE_TAKERS)
+        yield few_takers(found.n_treated, who)
         return
     if facts.is_rate:
         rates = facts.taker_mean, facts.baseline(found.value)
@@ -126,9 +193,4 @@ def doubts_about_outcome(
             remedy=MORE_TAKERS,
         )
     if found.largest_share > ONE_UNIT_SHARE:
-        yield Doubt(
-            code="one_extreme",
-            message=f"One extreme customer or cluster accounts for {found.largest_share:.0%} of the"
-            " uncertainty.",
-            remedy="If it is a wholesale or test account, leave it out.",
-        )
+        yield one_extreme(found)

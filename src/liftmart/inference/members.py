@@ -26,6 +26,15 @@ class Members:
         return by_row if isinstance(self.place, slice) else np.take(by_row, self.place, axis=-1)
 
     @cached_property
+    def stands_for(self) -> Array:
+        """Each one's sampling weight, which is 1 where the study has none."""
+        given = self.block.weight
+        return np.ones(len(self.positions)) if given is None else self.take(given).astype(float)
+
+    def weighted(self, values: Array) -> Array:
+        return values if self.block.weight is None else values * self.stands_for
+
+    @cached_property
     def cluster_starts(self) -> Array | None:
         if not self.block.is_clustered or not len(self.positions):
             return None

@@ -50,7 +50,7 @@ def outcome_facts(centre: float, odd: float | None) -> Steps[OutcomeFacts]:
             "is_rate": int(rows.outcome in rows.scale.rates),
             "all": terms.sum(axis=1),
             "controls": terms @ (1 - rows.took),
-            "takers": terms @ (rows.took * rows.in_overlap),
+            "takers": terms @ (rows.taker_weight * rows.in_overlap),
         }
         if odd is not None:
             kept = rows.kept
@@ -71,6 +71,6 @@ def outcome_facts(centre: float, odd: float | None) -> Steps[OutcomeFacts]:
         is_rate=bool(seen["is_rate"]),
         variance=_variance(seen["all"]),
         explained=1 - controls[3] / controls[0] / spread if spread > 0 else 0.0,
-        taker_mean=centre + seen["takers"][1] / max(seen["takers"][0], 1),
+        taker_mean=centre + seen["takers"][1] / max(seen["takers"][0], 1e-12),
         odd_value=odd_value,
     )

@@ -58,6 +58,9 @@ class Rows(Members):
             self, subset=np.flatnonzero(mask) if self.subset is None else self.subset[mask]
         )
 
+    def in_level(self, segment: int, level: int) -> Rows:
+        return self.where(self.take(self.block.segment[segment]) == level)
+
     @cached_property
     def positions(self) -> Array:
         return self._chosen(np.flatnonzero(self.block.arm[self.comparison] != ABSENT))
@@ -156,6 +159,19 @@ class Rows(Members):
         scores = self._prediction(f"{self.comparison}/score/{self.outcome}")
         return np.asarray(scores * self.scale.scale[self.outcome])
 
+    @cached_property
+    def learned_effect(self) -> tuple[Array, Array]:
+        """By the model that learned from every fold, with its variance."""
+        effect, variance, _ = self._prediction(f"{self.comparison}/effect/{self.outcome}")
+        return effect * (scale := self.scale.scale[self.outcome]), variance * scale**2
+
+    def by_precision(self) -> Rows:
+        """Weighted by how much each can say of an effect: little if noisy, or sure to act."""
+        weight = np.zeros(len(self.block.key))
+        noise = self._prediction(f"{self.comparison}/effect/{self.outcome}")[2]
+        weight[self.place] = self.stands_for * (1 - self.propensity) / noise
+        return replace(self, block=self.block.with_arrays({"weight": weight}))
+
     def closeness(self, clusters: int) -> Array:
         return self.take(self.block.arrays[f"closeness/{clusters}"]).astype(float)
 
@@ -195,11 +211,16 @@ class Rows(Members):
             )
         for matching, place in self.matched:
             odds *= matching.factors[place]
-        return np.asarray(odds)
+        return self.weighted(np.asarray(odds))
+
+    @cached_property
+    def taker_weight(self) -> Array:
+        return self.weighted(self.took)
 
     @cached_property
     def arm_weights(self) -> tuple[Array, Array]:
         """The estimand's weights on takers and on controls."""
         if self.study.keys.estimand == "ATE":
-            return self.took / self.propensity, (1 - self.took) / (1 - self.propensity)
-        return self.took, self.odds_weight
+            of_controls = self.weighted(1 - self.took) / (1 - self.propensity)
+            return self.taker_weight / self.propensity, of_controls
+        return self.taker_weight, self.odds_weight

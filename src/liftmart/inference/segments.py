@@ -8,14 +8,18 @@ from liftmart.inference.estimate import Estimate
 from liftmart.limits import MIN_DESCRIBED_CUSTOMERS
 from liftmart.passes.study import Segment, Study
 
-PARTS = ("segments", "cohorts", "curve")
+PARTS = ("segments", "cohorts", "curve", "dose_response")
 
 
 def part_row(study: Study, found: Estimate | None, shift: float = 0.0) -> Row | None:
     """The effect in a part of the study, unless that would describe only a few customers."""
     if found is None:
         return None
-    fewest = found.fewest_units if study.is_pooled else min(found.n_treated, found.n_control)
+    fewest = (
+        found.fewest_units
+        if study.is_pooled
+        else min(found.n_treated, found.n_control or found.n_treated)
+    )
     if fewest < MIN_DESCRIBED_CUSTOMERS:
         return None
     status = {"status": "ok"}

@@ -40,9 +40,21 @@ def att_terms(everyone: Rows) -> Terms:
     return Terms(
         rows,
         rows.arms,
-        np.array([rows.took, rows.odds_weight]),
+        np.array([rows.taker_weight, rows.odds_weight]),
         np.array([rows.residual, -rows.residual]),
     )
+
+
+def ate_terms(everyone: Rows) -> Terms:
+    rows = everyone.kept
+    with_action = rows.predicted("taker_outcome")
+    gap = with_action - rows.predicted("control_outcome")
+    weights = np.array([*rows.arm_weights, rows.stands_for])
+    return Terms(rows, rows.arms, weights, np.array([rows.y - with_action, -rows.residual, gap]))
+
+
+def naive_terms(rows: Rows) -> Terms:
+    return Terms(rows, rows.arms, rows.weighted(rows.arms), np.array([rows.y, -rows.y]))
 
 
 @dataclass(frozen=True)

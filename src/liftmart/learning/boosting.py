@@ -84,8 +84,9 @@ def _clearly_lower(losses: Array, rival: Array) -> bool:
     return bool(gain.sum() > np.sqrt(len(gain)) * gain.std())
 
 
-def _constant(values: Array, classifies: bool) -> float:
-    return float(logit((values.sum() + 0.5) / (len(values) + 1)) if classifies else values.mean())
+def _constant(values: Array, classifies: bool, weights: Array | None) -> float:
+    mean, size = np.average(values, weights=weights), len(values)
+    return float(logit((mean * size + 0.5) / (size + 1)) if classifies else mean)
 
 
 @dataclass
@@ -96,6 +97,16 @@ class _Boosting:
     values: Array
     validates: Array
     classifies: bool
+    weights: Array | None
+
+    def losses(self, prediction: Array) -> Array:
+        """Of the validation rows, from their predictions."""
+        losses = row_losses(prediction, self.values[self.validates], self.classifies)
+        if self.weights is None:
+            return losses
+        return np.asarray(
+            losses * self.weights[self.validates] / self.weights[self.validates].mean()
+        )
 
     def __post_init__(self) -> None:
         informative = (
@@ -114,7 +125,10 @@ class _Boosting:
             "max_bin": 255 if self.rows.shape[1] <= 64 else 63,
             "feature_fraction": float(np.clip(60 / self.rows.shape[1], 0.3, 1.0)),
         }
-        self.everyone = lightgbm().Dataset(self.rows, self.values, params=self.params).construct()
+        self.everyone = lightgbm().Dataset(
+            self.rows, self.values, weight=self.weights, params=self.params
+        )
+        self.everyone.construct()
         self.train, self.valid = (
             self.everyone.subset(np.flatnonzero(rows).tolist()).construct()
             for rows in (~self.validates, self.validates)
@@ -125,9 +139,9 @@ class _Boosting:
         self.train.set_init_score(start[~self.validates])
         self.valid.set_init_score(start[self.validates])
         booster = lightgbm().Booster(self.params, self.train).add_valid(self.valid, "validation")
-        values, prediction = self.values[self.validates], start[self.validates]
+        prediction = start[self.validates]
         half = 1.0 if self.classifies else 0.5
-        best, least = 0, row_losses(prediction, values, self.classifies).mean()
+        best, least = 0, self.losses(prediction).mean()
         losses: list[tuple[float, float | None]] = []
         while len(losses) < min(MAX_ROUNDS, best + PATIENCE) and not booster.update():
             loss = half * booster.eval_valid()[0][2]
@@ -139,7 +153,7 @@ class _Boosting:
             prediction = prediction + booster.predict(
                 rows, num_iteration=best, raw_score=True, num_threads=1
             )
-        return best, row_losses(prediction, values, self.classifies), losses
+        return best, self.losses(prediction), losses
 
     def grow(self, start: Array, rounds: int) -> str | None:
         """Trees from all the rows, which support more rounds than the validated part did."""
@@ -151,11 +165,11 @@ class _Boosting:
         return booster.model_to_string()
 
 
-def _final_rounds(best: int, adjusts: bool, values: Array, columns: int, classifies: bool) -> int:
+def _final_rounds(best: int, values: Array, columns: int, classifies: bool) -> int:
     """Stopping early shrinks a fit towards its start, and what is shrunk away is confounding."""
     # With few takers for its features, an overfitted propensity wastes most of the controls.
     is_thin = classifies and min(values.sum(), (1 - values).sum()) < TAKERS_PER_FEATURE * columns
-    closely = min(4 * best, ROUNDS_THAT_COST_LITTLE) if adjusts and not is_thin else 0
+    closely = min(4 * best, ROUNDS_THAT_COST_LITTLE) if not is_thin else 0
     return max(2 * best, closely)
 
 
@@ -166,12 +180,11 @@ def refine(
     validates: Array,
     classifies: bool,
     shift: float = 0.0,
-    adjusts: bool = True,
+    weights: Array | None = None,
 ) -> Trees | None:
     """What improves on the linear index, or None if it is enough.
 
     `shift` is how much sampling raised the log odds; the model that is returned undoes it.
-    A model that `adjusts` for confounding is fitted more closely than one that only predicts.
     """
     trains = ~validates
     if (
@@ -181,37 +194,59 @@ def refine(
     ):
         return None
     knots, bends = np.zeros(0), np.array([0.0, 1.0])
-    linear = least = row_losses(index + shift, values, classifies)[validates]
+    boosting = _Boosting(_with_index(x, index), values, validates, classifies, weights)
+    linear = least = boosting.losses(index[validates] + shift)
     if not classifies:
         corners = np.quantile(index, [0.25, 0.5, 0.75, 0.92])
-        basis = _hinges(index, corners)
-        trial = np.linalg.lstsq(basis[:, trains].T, values[trains])[0]
-        bent = row_losses(trial @ basis, values, classifies)[validates]
+        root = 1 if weights is None else np.sqrt(weights)
+        basis, wanted = _hinges(index, corners) * root, values * root
+        trial = np.linalg.lstsq(basis[:, trains].T, wanted[trains])[0]
+        bent = boosting.losses(trial @ _hinges(index[validates], corners))
         if _clearly_lower(bent, linear):
-            knots, bends, least = corners, np.linalg.lstsq(basis.T, values)[0], bent
-    boosting = _Boosting(_with_index(x, index), values, validates, classifies)
+            knots, bends, least = corners, np.linalg.lstsq(basis.T, wanted)[0], bent
     start = bends @ _hinges(index, knots) + shift
     rounds, boosted, losses = boosting.validate(start)
     if rounds < FEW_ROUNDS and not _clearly_lower(boosted, least):
         return Trees(knots=knots, bends=bends, text=None, losses=losses) if len(knots) else None
-    constant = np.full(len(values), _constant(values, classifies))
+    constant = np.full(len(values), _constant(values, classifies, weights))
     fresh_rounds, fresh, fresh_losses = boosting.validate(constant)
     # The linear model saw the validation rows, which flatters it, so a tie goes to the constant.
     if not _clearly_lower(boosted, fresh):
         knots, bends = np.zeros(0), np.array([constant[0] - shift, 0.0])
         start, rounds, losses = constant, fresh_rounds, fresh_losses
-    rounds = _final_rounds(rounds, adjusts, values, len(x) + 1, classifies)
+    rounds = _final_rounds(rounds, values, len(x) + 1, classifies)
     return Trees(knots=knots, bends=bends, text=boosting.grow(start, rounds), losses=losses)
 
 
+def improve(
+    x: Array, values: Array, index: Array, validates: Array, weights: Array
+) -> Trees | None:
+    """Trees on top of a regression's index, only if they are clearly better than it."""
+    if min(validates.sum(), (~validates).sum()) < MIN_ROWS:
+        return None
+    boosting = _Boosting(_with_index(x, index), values, validates, False, weights)
+    rounds, boosted, losses = boosting.validate(index)
+    if rounds < FEW_ROUNDS or not _clearly_lower(boosted, boosting.losses(index[validates])):
+        return None
+    text = boosting.grow(index, rounds)
+    return Trees(knots=np.zeros(0), bends=np.array([0.0, 1.0]), text=text, losses=losses)
+
+
 def fit_lightgbm(
-    params: dict[str, Any], x: Array, values: Array, classifies: bool, shift: float
+    params: dict[str, Any],
+    x: Array,
+    values: Array,
+    classifies: bool,
+    shift: float,
+    weights: Array | None,
 ) -> Trees:
     """LightGBM with exactly the spec's hyperparameters and otherwise its own defaults."""
-    constant = _constant(values, classifies)
+    constant = _constant(values, classifies, weights)
     settings = BASE_PARAMS | params | {"objective": "binary" if classifies else "regression"}
     rounds = int(settings.pop("n_estimators", 100))
-    data = lightgbm().Dataset(x.T, values, init_score=np.full(len(values), constant))
+    data = lightgbm().Dataset(
+        x.T, values, weight=weights, init_score=np.full(len(values), constant)
+    )
     history: dict[str, Any] = {}
     record = lightgbm().record_evaluation(history)
     booster = lightgbm().train(settings, data, rounds, valid_sets=[data], callbacks=[record])

@@ -1,150 +1,130 @@
-"""Learns which takers gain most, from their residuals Y - m0(X), inside each training set.
+"""Learns who gains most, on a bounded sample of both arms: once for each split, and once on all."""
 
-The residuals use that training set's own m0, so a customer's score owes nothing to their fold.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from liftmart.arrays import Array
-from liftmart.learning import boosting
-from liftmart.learning.models import ComparisonFits, ScoreFit, SparkMl, TargetFit, refined
-from liftmart.learning.profile import Profile
-from liftmart.learning.refining import on_driver, validates
-from liftmart.learning.targets import usable_outcomes
-from liftmart.learning.trees_library import has_lightgbm
-from liftmart.passes.block import TAKER
+from liftmart.learning.effect_fit import EffectSample, Learned
+from liftmart.learning.models import ComparisonFits, Fits, ScoreFit, SharedFits
+from liftmart.learning.predictions import effect_inputs
+from liftmart.learning.refining import validates
+from liftmart.learning.targets import Target, usable_outcomes
+from liftmart.passes.block import CONTROL, TAKER, Block
 from liftmart.passes.samples import Sample, on_samples, sampling_rates
-from liftmart.passes.steps import Blocks
+from liftmart.passes.steps import Passes
 from liftmart.passes.study import Study
 
 MIN_TAKERS = 50  # below this a ranking can't be both learned and tested
-MAX_TAKERS = 30_000
-EXACT_RIDGE_SIZE = 300
-# A larger column is penalised less. A free coefficient on m0 lets the score be a difference of
-# two outcome models where the takers' outcome is simpler than their effect.
-BASELINE_WEIGHT = 10.0
+ROWS_PER_ARM = 30_000
+CONTROLS_PER_TAKER, FEWEST_CONTROLS = 4, 5_000  # more would add little
+MAX_DENSE = 100
+MAX_SPLITS = 6
 
-
-def score(fit: ScoreFit, split: int, x: Array, linear_part: Array, baseline: Array) -> Array:
-    index = linear_part + fit.coefficients[split, -1] * baseline
-    trees = fit.trees[split]
-    return trees.predict(np.vstack([x, baseline.astype(np.float32)]), index) if trees else index
-
-
-def leave_one_out_ridge(rows: Array, values: Array, penalties: Array) -> tuple[float, Array]:
-    """The intercept and slopes that scikit-learn's RidgeCV gives, in a quarter of its time."""
-    means = rows.mean(axis=0, dtype=float)
-    centred, target = rows - means, values - values.mean(dtype=float)
-    spectrum, vectors = np.linalg.eigh(centred.T @ centred)
-    rotated = centred @ vectors
-    shrinkage = 1 / (spectrum[:, None] + penalties)
-    slopes = shrinkage * (target @ rotated)[:, None]
-    errors = target[:, None] - rotated @ slopes
-    errors /= 1 - 1 / len(rows) - np.square(rotated, out=rotated) @ shrinkage
-    best = vectors @ slopes[:, np.argmin((errors**2).sum(axis=0))]
-    return values.mean(dtype=float) - means @ best, best
-
-
-def _ridge(rows: Array, values: Array, validates: Array) -> tuple[float, Array]:
-    from sklearn.linear_model import Ridge, RidgeCV
-
-    penalties = len(values) * 4.0 ** np.arange(5, -7, -1)
-    if rows.shape[1] <= min(len(rows), EXACT_RIDGE_SIZE):
-        return leave_one_out_ridge(rows, values, penalties)
-    if len(rows) <= EXACT_RIDGE_SIZE or not 0 < validates.sum() < len(values):
-        ridge = RidgeCV(penalties).fit(rows.astype(float), values)
-        return ridge.intercept_, ridge.coef_
-    # Leave-one-out takes cubic time. This stops at the first penalty that validates worse.
-    inner, held, best = rows[~validates], rows[validates], (np.inf, penalties[0])
-    for penalty in penalties[2:]:
-        trial = Ridge(penalty, solver="lsqr", tol=1e-3).fit(inner, values[~validates])
-        if (loss := np.mean((trial.predict(held) - values[validates]) ** 2)) >= best[0]:
-            break
-        best = loss, penalty
-    ridge = Ridge(best[1], solver="lsqr", tol=1e-3).fit(rows, values)
-    return ridge.intercept_, ridge.coef_
+Predict = Callable[[Block, Study, Fits], dict[str, Array]]
 
 
 @dataclass(frozen=True)
 class _ScoreLearner:
     study: Study
-    profile: Profile
-    spark_ml: SparkMl | None = None
+    shared: SharedFits
+    predict: Predict
 
-    def __call__(
-        self, sample: Sample, job: tuple[TargetFit, int]
-    ) -> tuple[Array, boosting.Trees | None]:
-        control_fit, split = job
-        target, expansion = control_fit.target, self.profile.expansion
-        train = ~sample.held_out[split]
-        coefficients = np.zeros(expansion.width + 1, np.float32)
-        if train.sum() < 5:
-            return coefficients, None
-        x = np.compress(train, sample.x[: self.study.n_visible(target.comparison)], axis=1)
-        z = np.compress(train, sample.expanded(expansion.expand), axis=1)
-        linear = control_fit.linear.coefficients[split] @ z
-        baseline = refined(control_fit.refinements[split], x, z, linear)
-        # Tasks can't call Spark ML, so its m0 makes the residual, and the linear one the feature.
-        m0 = baseline
-        if self.spark_ml:
-            m0 = refined(control_fit.refinements[split], x, z, linear, self.spark_ml)
-        if target.is_rate:
-            baseline = m0 = expit(baseline)
-        residual = self.profile.outcomes.target(sample.y)[target.outcome, train] - m0
-        columns = np.flatnonzero(expansion.usable(len(x), logs=True))[1:]
-        stretch = BASELINE_WEIGHT / max(baseline.std(), 0.1 * residual.std(), 1e-6)
-        rows = np.vstack([z[columns], stretch * baseline]).T
-        stops = validates(sample, split)[train]
-        intercept, slopes = _ridge(rows, residual, stops)
-        coefficients[[0, *columns, -1]] = [intercept, *slopes[:-1], slopes[-1] * stretch]
-        if not has_lightgbm():  # the spec named other learners, or the fit would not be this far
-            return coefficients, None
-        features, index = np.vstack([x, baseline.astype(np.float32)]), intercept + rows @ slopes
-        trees = boosting.refine(features, residual, index, stops, False, adjusts=False)
-        return coefficients, trees
+    def _predicted(self, sample: Sample, fit: ComparisonFits) -> dict[str, Array]:
+        """Worked out once for all the jobs of a task."""
+        if Target(fit.comparison, "propensity").label not in sample.more:
+            arm = np.broadcast_to(sample.took, (len(self.study.comparisons), len(sample.took)))
+            block = Block(
+                0,
+                {
+                    "x": sample.x,
+                    "key": sample.key,
+                    "group": sample.group,
+                    "arm": arm,
+                    **sample.more,
+                },
+            )
+            sample.more.update(
+                self.predict(block, self.study, Fits(shared=self.shared, comparisons=[fit]))
+            )
+        return sample.more
+
+    def __call__(self, sample: Sample, job: tuple[ComparisonFits, int, int]) -> Learned:
+        (fit, outcome, split), profile = job, self.shared.profile
+        predicted, visible = self._predicted(sample, fit), self.study.n_visible(fit.comparison)
+        chance = predicted[Target(fit.comparison, "propensity").label].astype(float)
+        chance = expit(logit(np.clip(chance, 1e-6, 0.99)) + sample.log_odds_shift)
+        more = effect_inputs(predicted, fit, outcome)
+        rows = (
+            ~sample.held_out[split] if split < self.study.n_splits else np.ones(len(chance), bool)
+        )
+        columns = (
+            sample.x[:visible],
+            sample.expanded(profile.expansion.expand),
+            more,
+            sample.took.astype(float),
+            sample.took - chance,
+            profile.outcomes.target(sample.y)[outcome] - more[0].astype(float),
+            sample.more.get("weight", np.ones(len(chance))),
+        )
+        usable = np.flatnonzero(profile.expansion.usable(visible, logs=True))[1:]
+        tame = np.flatnonzero(profile.expansion.usable_for_odds(visible))[1:]
+        reliance = fit.of("control_outcome", outcome).reliance[tame]
+        dense = tame[np.argsort(-reliance, kind="stable")[:MAX_DENSE]]
+        training = EffectSample(*(np.compress(rows, column, axis=-1) for column in columns))
+        return training.learn(usable, dense, validates(sample, split)[rows])
 
 
 def with_scores(
-    blocks: Blocks,
+    blocks: Passes,
     study: Study,
-    profile: Profile,
+    shared: SharedFits,
     fits: Sequence[ComparisonFits],
-    spark_ml: SparkMl | None,
+    predict: Predict,
 ) -> list[ComparisonFits]:
-    splits = range(study.n_splits)
+    sizes, models = (
+        shared.profile.arm_sizes,
+        [*range(min(study.n_splits, MAX_SPLITS)), study.n_splits],
+    )
     jobs = {
         fit.comparison: [
-            (fit.of("control_outcome", outcome), split)
+            (fit, outcome, model)
             for outcome in usable_outcomes(study, fit.comparison)
             if not study.outcomes[outcome].ratio_part
-            for split in splits
+            for model in models
         ]
         for fit in fits
         if study.heterogeneity(fit.comparison) == "auto"
-        and profile.arm_sizes[fit.comparison, TAKER] >= MIN_TAKERS
+        and sizes[fit.comparison].min() >= MIN_TAKERS
     }
-    rates = sampling_rates(study, profile.arm_sizes, 0, MAX_TAKERS)
-    if any(fit.runs_in_spark for todo in jobs.values() for fit, _ in todo):
-        results = on_driver(blocks, study, rates, jobs, _ScoreLearner(study, profile, spark_ml))
-    else:
-        results = on_samples(blocks, study, rates, jobs, _ScoreLearner(study, profile))
+    rates = sampling_rates(study, sizes, ROWS_PER_ARM, ROWS_PER_ARM)
+    enough = np.maximum(CONTROLS_PER_TAKER * sizes[:, TAKER], FEWEST_CONTROLS)
+    rates[:, CONTROL] = np.minimum(rates[:, CONTROL], enough / np.maximum(sizes[:, CONTROL], 1))
+    roles = [f"role/{role}" for role in study.roles]
+    learner = _ScoreLearner(study, shared, predict)
     done = {
-        (fit.target.comparison, fit.target.outcome, split): found for (fit, split), found in results
+        (fit.comparison, outcome, model): found
+        for (fit, outcome, model), found in on_samples(
+            blocks, study, rates, jobs, learner, lambda _: roles
+        )
     }
 
-    def scores_of(comparison: int) -> list[ScoreFit]:
-        return [
-            ScoreFit(
-                outcome=outcome,
-                coefficients=np.array([done[comparison, outcome, split][0] for split in splits]),
-                trees=[done[comparison, outcome, split][1] for split in splits],
-            )
-            for outcome in usable_outcomes(study, comparison)
-            if (comparison, outcome, 0) in done
-        ]
+    def score_fit(comparison: int, outcome: int) -> ScoreFit:
+        coefficients, shapes, trees, noise = zip(
+            *(done[comparison, outcome, m] for m in models), strict=True
+        )
+        return ScoreFit(
+            outcome=outcome,
+            coefficients=np.array(coefficients),
+            shapes=list(shapes),
+            trees=list(trees),
+            noise=noise[-1],
+        )
 
-    return [fit.model_copy(update={"scores": scores_of(fit.comparison)}) for fit in fits]
+    return [
+        fit.model_copy(update={"scores": [score_fit(c, k) for k in outcomes if (c, k, 0) in done]})
+        for fit in fits
+        for c, outcomes in [(fit.comparison, usable_outcomes(study, fit.comparison))]
+    ]

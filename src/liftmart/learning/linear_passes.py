@@ -29,8 +29,11 @@ class LinearPass:
     def _rows(self, block: Block) -> tuple[Array, Array, Array]:
         scaled = self.profile.outcomes.target(block.y)
         arms = [(target, block.arm[target.comparison]) for target in self.targets]
+        member = np.array([target.learns_from(arm) for target, arm in arms], np.float32)
+        if block.weight is not None:
+            member *= block.weight
         return (
-            np.array([target.learns_from(arm) for target, arm in arms], np.float32),
+            member,
             np.array([target.values(arm, scaled) for target, arm in arms]),
             held_out(block.group, self.study).astype(np.float32),
         )

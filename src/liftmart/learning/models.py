@@ -12,10 +12,13 @@ from scipy.special import logit
 
 from liftmart.arrays import Array, Stored, StoredArray
 from liftmart.learning.boosting import Trees
+from liftmart.learning.expansion import Expansion
 from liftmart.learning.linear import LinearFit
 from liftmart.learning.profile import Profile
+from liftmart.learning.shapes import Shapes
 from liftmart.learning.targets import Target
 from liftmart.passes.steps import Blocks
+from liftmart.passes.study import FOLDS
 
 SUREST = 1e-6  # an outside learner's probabilities of exactly 0 or 1 are kept this far inside
 
@@ -57,7 +60,13 @@ class SparkMl(Protocol):
     """Spark ML's estimators live in the JVM, so the driver reaches them through this."""
 
     def fit(
-        self, algorithm: str, params: dict[str, Any], rows: Array, values: Array, folder: str
+        self,
+        algorithm: str,
+        params: dict[str, Any],
+        rows: Array,
+        values: Array,
+        weights: Array | None,
+        folder: str,
     ) -> None: ...
 
     def raw(self, model: SparkModel, rows: Array) -> Array: ...
@@ -89,16 +98,56 @@ class TargetFit(Stored):
     grid: list[tuple[str, float]] = []  # hyperparameters as JSON, mean held-out loss
 
     @property
+    def reliance(self) -> Array:
+        """(width,) each column's coefficient, as a share of the largest."""
+        sizes = np.abs(self.linear.coefficients.mean(axis=0))
+        return np.asarray(sizes / max(sizes[1:].max(initial=0), 1e-12))
+
+    def use(self, expansion: Expansion) -> Array:
+        """(width,) that, and as much again for what the first split's trees gain from it."""
+        trees = self.refinements[0]
+        if not (isinstance(trees, Trees) and trees.text):
+            return self.reliance
+        gains = np.sqrt(trees.gains(len(expansion.fill)))
+        gains = np.pad(gains, (0, len(expansion.fill) - len(gains))) / max(gains.max(), 1e-12)
+        return np.asarray(self.reliance + np.append(0, gains[expansion.source]))
+
+    @property
     def runs_in_spark(self) -> bool:
         return any(isinstance(model, SparkModel) for model in self.refinements)
 
 
+class Noise(Stored):
+    """The outcome's unexplained variance, by its prediction: big spenders vary more."""
+
+    edges: StoredArray
+    variances: StoredArray
+
+    def at(self, baseline: Array) -> Array:
+        return np.asarray(self.variances[np.searchsorted(self.edges, baseline)])
+
+
 class ScoreFit(Stored):
-    """Ranks customers by effect: a model of the takers' residuals, for each split."""
+    """Predicts a customer's effect: a model for each split, then one that learned from them all.
+
+    Runs from before 0.7.0 have no shapes and no such last model.
+    """
 
     outcome: int
-    coefficients: StoredArray  # (splits, width + 1); the last is on the predicted control outcome
+    coefficients: StoredArray  # (models, width + 1); the last is on the predicted control outcome
     trees: list[Trees | None]
+    shapes: list[Shapes] = []
+    noise: Noise | None = None
+
+    def predict(self, model: int, x: Array, z: Array, more: Array) -> tuple[Array, Array | None]:
+        """With its variance. `more` is the predicted control outcome, and perhaps the log odds."""
+        *slopes, of_baseline = self.coefficients[model]
+        index, variance = np.array(slopes) @ z + of_baseline * more[0], None
+        if self.shapes:
+            shaped, variance = self.shapes[model].at(z, more)
+            index = index + shaped
+        trees = self.trees[model]
+        return trees.predict(np.vstack([x, more[:1]]), index) if trees else index, variance
 
 
 class ComparisonFits(Stored):
@@ -107,6 +156,11 @@ class ComparisonFits(Stored):
     comparison: int
     targets: list[TargetFit]
     scores: list[ScoreFit] = []
+
+    @property
+    def score_repeats(self) -> int:
+        """The first few repeats of the folds, which have models of effects too."""
+        return len(self.scores[0].trees) // FOLDS if self.scores else 0
 
     def of(self, stage: str, outcome: int = 0) -> TargetFit:
         return next(fit for fit in self.targets if fit.target[1:3] == (stage, outcome))

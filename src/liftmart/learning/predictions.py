@@ -4,19 +4,22 @@ Each repeat of the split predicts a customer from the two folds that they are no
 repeats are then averaged, which removes the luck of one split from both models.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from liftmart.arrays import Array
 from liftmart.learning.boosting import Trees
 from liftmart.learning.clusters import closeness
 from liftmart.learning.codes import code_keys
-from liftmart.learning.effect_scores import score
 from liftmart.learning.models import ComparisonFits, Fits, SklearnModel, SparkModel, refined
+from liftmart.learning.targets import Target
 from liftmart.passes.block import Block, code_label, held_out
 from liftmart.passes.study import FOLDS, Study
 
 BATCH_COMPARISONS = 32
+CHANCES = 1e-4, 0.8  # past this there are too few controls to see how an effect goes on
 
 
 def spark_label(label: str, split: int) -> str:
@@ -52,10 +55,18 @@ def predict(block: Block, study: Study, fits: Fits, z: Array | None = None) -> d
 
 
 def _linear_weights(fit: ComparisonFits) -> Array:
-    return np.array(
-        [target.linear.coefficients for target in fit.targets]
-        + [score_fit.coefficients[:, :-1] for score_fit in fit.scores]
-    )
+    return np.array([target.linear.coefficients for target in fit.targets])
+
+
+def _inputs(baseline: Array, chance: Array | None) -> Array:
+    odds = [] if chance is None else [logit(np.clip(chance, *CHANCES))]
+    return np.array([baseline, *odds], np.float32)
+
+
+def effect_inputs(arrays: Mapping[str, Array], fit: ComparisonFits, outcome: int) -> Array:
+    """What a model of effects sees beside the features: m0, and any learned log odds."""
+    chance = next((arrays[t.target.label] for t in fit.targets if t.target.is_propensity), None)
+    return _inputs(arrays[Target(fit.comparison, "control_outcome", outcome).label], chance)
 
 
 def _predict_comparison(
@@ -64,27 +75,32 @@ def _predict_comparison(
     members = block.predicted(study, fit.comparison)
     linear = np.compress(members, index, axis=2)
     final, in_spark = linear.copy(), {}
+    scores = np.zeros((len(fit.scores), fit.score_repeats, linear.shape[2]), np.float32)
     positions = {target_fit.target[1:3]: i for i, target_fit in enumerate(fit.targets)}
     for split in range(study.n_splits):
         models = [target_fit.refinements[split] for target_fit in fit.targets]
-        if not (any(models) or fit.scores):
+        scored = fit.scores if split < FOLDS * fit.score_repeats else []
+        if not (any(models) or scored):
             continue
-        trees = [score_fit.trees[split] for score_fit in fit.scores]
+        trees = [score_fit.trees[split] for score_fit in scored]
         reads_features = any(not isinstance(m, Trees) or m.text for m in models + trees if m)
         visible = study.n_visible(fit.comparison) if reads_features else 0
         repeat, rows, chosen = split // FOLDS, held[split, members], held[split] & members
         x = np.compress(chosen, block.x[:visible], axis=1)
-        columns = z[:, chosen] if any(isinstance(m, SklearnModel) for m in models) else x
+        reads_columns = scored or any(isinstance(m, SklearnModel) for m in models)
+        columns = np.compress(chosen, z, axis=1) if reads_columns else x
         for i, model in enumerate(models):
             final[i, repeat, rows] = refined(model, x, columns, linear[i, repeat, rows])
             if isinstance(model, SparkModel):
                 raw = block.arrays.get(spark_label(fit.targets[i].target.label, split))
                 in_spark[i, split] = None if raw is None else model.finish(raw)
-        for i, score_fit in enumerate(fit.scores, start=len(models)):
+        odds = positions.get(("propensity", 0))
+        for i, score_fit in enumerate(scored):
             baseline = final[positions["control_outcome", score_fit.outcome], repeat, rows]
             if fit.of("control_outcome", score_fit.outcome).target.is_rate:
                 baseline = expit(baseline)
-            final[i, repeat, rows] = score(score_fit, split, x, linear[i, repeat, rows], baseline)
+            more = _inputs(baseline, None if odds is None else expit(final[odds, repeat, rows]))
+            scores[i, repeat, rows] = score_fit.predict(split, x, columns, more)[0]
     # Scores rest on the linear m0 when Spark ML fits the outcome, so these go in only now.
     for (i, split), values in in_spark.items():
         if values is not None:
@@ -101,6 +117,12 @@ def _predict_comparison(
         for label, by_repeat in indexes.items():
             values = expit(by_repeat) if target.classifies else np.clip(by_repeat, *bounds)
             arrays[label] = values.mean(axis=0, dtype=np.float32)
-    for i, score_fit in enumerate(fit.scores, start=len(fit.targets)):
-        arrays[f"{fit.comparison}/score/{score_fit.outcome}"] = final[i]
+    for score_fit, by_repeat in zip(fit.scores, scores, strict=True):
+        arrays[f"{fit.comparison}/score/{score_fit.outcome}"] = by_repeat
+        if score_fit.noise:
+            visible = study.n_visible(fit.comparison) if score_fit.trees[-1] else 0
+            x, columns = (a if members.all() else a[:, members] for a in (block.x[:visible], z))
+            more = effect_inputs(arrays, fit, score_fit.outcome)
+            whole = [*score_fit.predict(-1, x, columns, more), score_fit.noise.at(more[0])]
+            arrays[f"{fit.comparison}/effect/{score_fit.outcome}"] = np.array(whole, np.float32)
     return arrays

@@ -43,6 +43,7 @@ class Profile(Stored):
     suspects: dict[int, list[Suspect]] = {}  # by outcome
     missing_codes: dict[int, float] = {}
     copied_share: float = 0.0  # of the distinct rows
+    ranges: StoredArray | None = None  # (2, features) the least and the greatest value
 
 
 def measure_profile(study: Study) -> Steps[tuple[Profile, Array]]:
@@ -91,6 +92,7 @@ def measure_profile(study: Study) -> Steps[tuple[Profile, Array]]:
         copied = copied_share(np.concatenate([x, y]), copy, min(rate, 1), smaller_arm)
     result = Profile(
         copied_share=copied,
+        ranges=np.array([seen["x"].low, seen["x"].high]),
         expansion=expansion,
         outcomes=_outcome_scale(more_y, seen["y"], seen["amounts"] == 0),
         arm_sizes=seen["arms"],

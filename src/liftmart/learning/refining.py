@@ -27,7 +27,7 @@ from liftmart.learning.profile import Profile
 from liftmart.learning.targets import Target
 from liftmart.passes.block import uniform
 from liftmart.passes.samples import Sample, on_samples, sampling_rates
-from liftmart.passes.steps import Blocks
+from liftmart.passes.steps import Passes
 from liftmart.passes.study import Study
 from liftmart.spec.learners import estimator_class, grid
 
@@ -77,6 +77,7 @@ class Refiner:
         shift = sample.log_odds_shift if target.is_propensity else 0.0
         rows = learning_rows(sample, target)
         train, test = rows & ~sample.held_out[split], rows & sample.held_out[split]
+        weights = sample.given_weights(train)
         if target.family(self.study) == "auto":
             stops = validates(sample, split)[train]
             return boosting.refine(
@@ -86,21 +87,25 @@ class Refiner:
                 stops,
                 target.classifies,
                 shift,
+                weights=weights,
             ), 0.0
         model: Refinement | None = None
         if len(x) and train.sum() > 1 and np.ptp(values[train]) > 0:
-            model = self._named(job, x[:, train], z[:, train], values[train], shift)
+            model = self._named(job, x[:, train], z[:, train], values[train], shift, weights)
         if len(grid(target.learner(self.study).hyperparams)) == 1 or not test.any():
             return model, 0.0
         prediction = refined(model, x[:, test], z[:, test], index[test], self.spark_ml) + shift
-        return model, boosting.row_losses(prediction, values[test], target.classifies).mean()
+        losses = boosting.row_losses(prediction, values[test], target.classifies)
+        return model, np.average(losses, weights=sample.given_weights(test))
 
-    def _named(self, job: Job, x: Array, z: Array, values: Array, shift: float) -> Refinement:
+    def _named(
+        self, job: Job, x: Array, z: Array, values: Array, shift: float, weights: Array | None
+    ) -> Refinement:
         target, outcomes = job.target, self.profile.outcomes
         learner = target.learner(self.study)
         params = grid(learner.hyperparams)[job.point]
         if learner.algorithm == "lightgbm":
-            return boosting.fit_lightgbm(params, x, values, target.classifies, shift)
+            return boosting.fit_lightgbm(params, x, values, target.classifies, shift, weights)
         offset, scale = shift, 1.0
         if not target.classifies:
             offset, scale = outcomes.centre[target.outcome], outcomes.scale[target.outcome]
@@ -116,17 +121,18 @@ class Refiner:
             if self.spark_ml is None:
                 raise SpecError(f"{learner.algorithm} needs a Spark session.")
             folder = "-".join(map(str, (self.study.period, *target, job.point, job.split)))
-            self.spark_ml.fit(learner.algorithm, params, z[columns].T, values, folder)
+            self.spark_ml.fit(learner.algorithm, params, z[columns].T, values, weights, folder)
             return SparkModel(folder=folder, **common)
         estimator = estimator_class(learner.algorithm)(**params)
         if estimator.get_params().get("random_state", 0) is None:
             estimator.set_params(random_state=self.study.keys.cross_fitting.seed)
-        fitted = pickle.dumps(estimator.fit(z[columns].T, values))
+        given = {} if weights is None else {"sample_weight": weights}
+        fitted = pickle.dumps(estimator.fit(z[columns].T, values, **given))
         return SklearnModel(pickled=base64.b64encode(fitted).decode(), **common)
 
 
 def on_driver[J, T](
-    blocks: Blocks,
+    blocks: Passes,
     study: Study,
     rates: Array,
     jobs: dict[int, list[J]],
@@ -142,7 +148,7 @@ def on_driver[J, T](
 
 
 def refine_all(
-    blocks: Blocks,
+    blocks: Passes,
     study: Study,
     profile: Profile,
     linear: dict[Target, LinearFit],

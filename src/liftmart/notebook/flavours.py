@@ -77,3 +77,12 @@ def flavour_of(frame: Any, named: set[str]) -> Flavour:
             " pandas.read_csv."
         )
     return Flavour(LocalTable(rows), LocalEngine(), convert)
+
+
+def table_alike(frame: Any, named: set[str], is_local: bool) -> Table:
+    """Another table, which must be for the same engine as the study's."""
+    table = flavour_of(frame, named).table
+    if isinstance(table, LocalTable) != is_local:
+        kind = "a pandas, Polars or Arrow table" if is_local else "a Spark DataFrame"
+        raise DataError(f"This result is from {kind}, so the customers must be one too.")
+    return table

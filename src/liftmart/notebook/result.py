@@ -14,16 +14,24 @@ from liftmart.contracts import contracts, schema_of
 from liftmart.engines.local.engine import customer_ids
 from liftmart.engines.local.table import LocalTable
 from liftmart.errors import DataError, nearest
+from liftmart.findings import Finding
 from liftmart.heterogeneity.customer_rows import SCHEMA, SCORES, Selection, has_effect
-from liftmart.notebook.flavours import Flavour, flavour_of
+from liftmart.notebook.flavours import Flavour, table_alike
 from liftmart.notebook.local_marts import LocalMarts
 from liftmart.notebook.run_rows import run_rows, sampled_scores
 from liftmart.pipeline import Analysis, Pipeline
 from liftmart.release import code_version, digest
-from liftmart.report.lines import LISTED_EFFECTS, effect_lines
+from liftmart.report.lines import (
+    CHOSEN_LISTS,
+    ESTIMANDS,
+    LISTED_EFFECTS,
+    effect_lines,
+    policy_lines,
+)
 from liftmart.report.marts import read_marts
 from liftmart.report.render import write_report
 from liftmart.spec.analyses import TableSpec
+from liftmart.tables.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,6 +44,11 @@ CUSTOMER_MARTS: dict[str, Callable[[pa.RecordBatch], pa.Array]] = {
     "trimmed_customers": lambda rows: pc.invert(has_effect(rows)),
 }
 LISTED_FEATURES = 20
+EVIDENCE = {
+    "difference_in_differences": "effect_curve",
+    "instrument": "first_stage",
+    "dose": "dose_response",
+}
 RANKED = "select * from att order by outcome, estimate desc nulls last, action"
 
 
@@ -43,9 +56,19 @@ class Result:
     """The results of one analysis. Each mart is an attribute, such as `att` or `htt`."""
 
     def __init__(
-        self, spec: TableSpec, flavour: Flavour, pipeline: Pipeline, analysis: Analysis
+        self,
+        spec: TableSpec,
+        flavour: Flavour,
+        pipeline: Pipeline,
+        analysis: Analysis,
+        others: Table | None,
     ) -> None:
         self._spec, self._convert, self._analysis = spec, flavour.convert, analysis
+        self._list: Callable[[Selection], Any] = lambda wanted: wanted.schema.empty_table()
+        policy: list[Finding] = []
+        if spec.targeting:
+            listed = pipeline.predicted_for(analysis.fits, others, True).blocks if others else None
+            policy, self._list = pipeline.campaign(analysis, listed)
         self._pipeline = pipeline = replace(pipeline, progress=lambda _: None)
         self._is_local = isinstance(flavour.table, LocalTable)
         run_id = digest(spec.model_dump_json(), code_version())
@@ -59,6 +82,7 @@ class Result:
             pipeline.layout,
             scores,
             findings,
+            policy,
             reviews,
             lambda sql: self._local.query(sql),
         )
@@ -86,6 +110,8 @@ class Result:
                 pa.schema([*schema, *more]), CUSTOMER_MARTS[name], self._constants
             )
             rows = self._own(self._pipeline.customer_effects(self._analysis, everyone, selection))
+        elif name == "recommendations":
+            rows = self._own(self._list(Selection(schema_of(name), constants=self._constants)))
         else:
             rows = self._convert(self._local.mart(name))
         setattr(self, name, rows)
@@ -95,11 +121,7 @@ class Result:
         return self._convert(rows) if isinstance(rows, pa.Table) else rows
 
     def _table_of(self, customers: Any) -> Any:
-        table = flavour_of(customers, self._spec.named_columns).table
-        if isinstance(table, LocalTable) != self._is_local:
-            kind = "a pandas, Polars or Arrow table" if self._is_local else "a Spark DataFrame"
-            raise DataError(f"This result is from {kind}, so the customers must be one too.")
-        return table
+        return table_alike(customers, self._spec.named_columns, self._is_local)
 
     def score(self, customers: Any) -> Any:
         """Effects for other customers, who have the same id and feature columns."""
@@ -123,13 +145,12 @@ class Result:
         layout, rows = self._pipeline.layout, self._ranked
         used = [name for name in layout.adjusted_for if name not in self._analysis.summary.left_out]
         more = f" and {len(used) - LISTED_FEATURES:,} more" * (len(used) > LISTED_FEATURES)
-        whom = "those who acted (ATT)" if rows[0]["estimand"] == "ATT" else "everyone (ATE)"
         shown = rows[:LISTED_EFFECTS]
         reasons = dict.fromkeys(row["status_reason"] for row in shown if row["status"] == "caution")
         return "\n".join(
             [
-                f"{self._spec.analysis_name}: the average effect on {whom}, from"
-                f" {layout.study.n_rows:,} rows",
+                f"{self._spec.analysis_name}: {ESTIMANDS[rows[0]['estimand']]}, from"
+                f" {layout.study.n_rows:,} {'units' if layout.panel else 'rows'}",
                 *effect_lines(shown),
                 *[f"  {len(rows) - len(shown):,} more are in .att."] * (len(rows) > len(shown)),
                 *(f"Caution: {reason}" for reason in reasons),
@@ -138,10 +159,13 @@ class Result:
                     for name, n in layout.missing_values.items()
                     if n
                 ),
+                *policy_lines(
+                    self._local.query(CHOSEN_LISTS).to_pylist() if self._spec.targeting else []
+                ),
                 f"Adjusted for {', '.join(used[:LISTED_FEATURES]) or 'nothing'}{more}."
                 + " Each must have been measured before the action." * bool(used),
-                "See .att, .htt and the other .marts; .plot() draws this and .report(path)"
-                " explains it.",
+                f"See .att, .{EVIDENCE.get(self._spec.design, 'htt')} and the other .marts; .plot()"
+                " draws this and .report(path) explains it.",
             ]
         )
 

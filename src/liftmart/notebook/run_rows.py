@@ -57,6 +57,7 @@ def run_rows(
     layout: Layout,
     scores: pa.Table,
     findings: list[Finding],
+    policy: list[Finding],
     reviews: Callable[[], list[Finding]],
     query: Callable[[str], pa.Table],
 ) -> dict[str, Callable[[], pa.Table]]:
@@ -89,6 +90,7 @@ def run_rows(
         "layouts": lambda: _one_row(counts, period="main", **layout.key_counts),
         "snapshots": lambda: scores,
         "effects": partial(_findings, lambda: findings),
+        "targeting": partial(_findings, lambda: policy),
         "model_reviews": partial(_findings, reviews),
         **dict.fromkeys(("log_measures", "calendar_measures", "id_measures"), MEASURES.empty_table),
     }

@@ -111,6 +111,11 @@ class Block:
     def flows(self) -> dict[int, Flows]:
         return Flows.by_measure(self.arrays["flows"])
 
+    @property
+    def weight(self) -> Array | None:
+        """(rows,) the sampling weights, if there are any. Their mean is about 1."""
+        return self.arrays["weight"] if "weight" in self.arrays else None
+
     def role(self, name: str) -> Array:
         """(rows,) float64: a column that the design asked for, NaN where missing."""
         return self.arrays[f"role/{name}"]

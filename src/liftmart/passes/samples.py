@@ -9,7 +9,7 @@ import numpy as np
 
 from liftmart.arrays import Array
 from liftmart.passes.block import ABSENT, TAKER, Block, held_out, uniform
-from liftmart.passes.steps import Blocks
+from liftmart.passes.steps import Passes
 from liftmart.passes.study import Study
 
 SAMPLING_SALT = 1
@@ -38,7 +38,12 @@ class Sample:
 
     @property
     def weight(self) -> Array:
-        return np.asarray(1 / self.rates[self.took.astype(int)])
+        """How many customers each row stands for."""
+        return np.asarray(self.more.get("weight", 1) / self.rates[self.took.astype(int)])
+
+    def given_weights(self, rows: Array) -> Array | None:
+        """The sampling weights of some rows, if the study has any."""
+        return self.more["weight"][rows] if "weight" in self.more else None
 
     @property
     def log_odds_shift(self) -> float:
@@ -52,11 +57,13 @@ class Sample:
 
 
 def sampling_rates(study: Study, arm_sizes: Array, controls: int, takers: int) -> Array:
-    """(comparisons, 2) rates that draw about this many rows, or fewer if rows are wide."""
+    """(comparisons, 2) rates that draw about this many rows, or fewer if rows are wide.
+
+    Where there are no controls, as among those with a dose, the takers have their room too.
+    """
     room = min(1.0, MAX_SAMPLE_CELLS / ((controls + takers) * max(len(study.features), 1)))
-    return np.asarray(
-        np.minimum(1.0, room * np.array([controls, takers]) / np.maximum(arm_sizes, 1))
-    )
+    wanted = np.where(arm_sizes[:, :1] > 0, [controls, takers], controls + takers)
+    return np.asarray(np.minimum(1.0, room * wanted / np.maximum(arm_sizes, 1)))
 
 
 def draw(block: Block, comparison: int, rates: Array) -> Array:
@@ -67,7 +74,7 @@ def draw(block: Block, comparison: int, rates: Array) -> Array:
 
 
 def on_samples[Job, T](
-    blocks: Blocks,
+    blocks: Passes,
     study: Study,
     rates: Array,
     jobs: Mapping[int, Sequence[Job]],
@@ -84,18 +91,21 @@ def on_samples[Job, T](
         for shard in range(min(shards, len(todo)))
     ]
 
+    def names(comparison: int) -> list[str]:
+        return [*more(comparison), *["weight"] * study.is_weighted]
+
     def piece(block: Block, task: int) -> list[Array]:
         comparison, _ = tasks[task]
         rows = draw(block, comparison, rates[comparison])
         columns = [block.x, block.y, block.arm[comparison] == TAKER, block.key, block.group]
-        columns += [block.arrays[name] for name in more(comparison)]
+        columns += [block.arrays[name] for name in names(comparison)]
         return [np.take(column, rows, axis=-1) for column in columns]
 
     def do_jobs(task: int, pieces: list[Any]) -> list[tuple[Job, T]]:
         comparison, todo = tasks[task]
         columns = (np.concatenate(column, axis=-1) for column in zip(*pieces, strict=True))
         x, y, took, key, group, *others = columns
-        named = dict(zip(more(comparison), others, strict=True))
+        named = dict(zip(names(comparison), others, strict=True))
         sample = Sample(x, y, took, key, group, held_out(group, study), rates[comparison], named)
         return [(job, work(sample, job)) for job in todo]
 

@@ -19,8 +19,8 @@ type Steps[T] = Generator[Callable[[Any], Any], Any, T]
 Progress = Callable[[str], None]
 
 
-class Blocks(Protocol):
-    """All the blocks of a study, wherever they are."""
+class Passes(Protocol):
+    """All that learning needs of a study's blocks."""
 
     @property
     def cores(self) -> int:
@@ -34,6 +34,10 @@ class Blocks(Protocol):
     ) -> list[T]:
         """Each numbered task works on its piece of every block, which it gets in block order."""
 
+
+class Blocks(Passes, Protocol):
+    """All the blocks of a study, wherever they are."""
+
     def without_features(self) -> Blocks:
         """The same blocks, for passes that never look at `x`."""
 
@@ -45,6 +49,27 @@ class Blocks(Protocol):
 
     def rows(self, make: Callable[[Block], Iterable[pa.RecordBatch]], schema: pa.Schema) -> Any:
         """The rows that the blocks give, as one of the engine's own tables."""
+
+
+@dataclass(frozen=True)
+class Viewed:
+    """Blocks that a design has recast, to learn from something that the table has no column for."""
+
+    blocks: Passes
+    view: Callable[[Block], Block]
+
+    @property
+    def cores(self) -> int:
+        return self.blocks.cores
+
+    def total(self, question: Callable[[Block], Any]) -> Any:
+        return self.blocks.total(_through(self.view, question))
+
+    def regroup[T](
+        self, piece: Callable[[Block, int], Any], work: Callable[[int, list[Any]], T], tasks: int
+    ) -> list[T]:
+        view = self.view
+        return self.blocks.regroup(lambda block, task: piece(view(block), task), work, tasks)
 
 
 def add(left: Any, right: Any) -> Any:
@@ -110,7 +135,7 @@ class GroupSums:
         return GroupSums.of(self.size, np.concatenate([self.keys, other.keys]), sums)
 
 
-def run[T](blocks: Blocks, steps: Steps[T]) -> T:
+def run[T](blocks: Passes, steps: Steps[T]) -> T:
     answer = None
     while True:
         try:

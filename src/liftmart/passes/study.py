@@ -7,10 +7,12 @@ import numpy as np
 
 from liftmart.arrays import Array, Stored
 from liftmart.doubts import DataFault, Doubt
+from liftmart.spec.analyses import WEIGHT
 from liftmart.spec.learners import family
 from liftmart.spec.model_keys import ModelKeys
 
 FOLDS = 3
+LIST = "list"  # as a period
 CLUSTER, WINDOW = "cluster_column", "(window)"  # as codes
 
 
@@ -74,6 +76,7 @@ class Outcome(Stored):
     measures: list[int] = []
     horizon_days: int = 0
     has_curve: bool = False
+    is_helper: bool = False  # the action itself, which a design models as it does an outcome
 
     @property
     def source(self) -> str:
@@ -111,6 +114,7 @@ class Study(Stored):
     predicts_everyone: bool = False  # and not just each comparison's takers and controls
     keys: ModelKeys
     n_rows: int
+    n_periods: int = 1  # in a panel, a row of the blocks holds so many of the table's
     features: list[str]
     outcomes: list[Outcome]
     comparisons: list[Comparison]
@@ -119,6 +123,7 @@ class Study(Stored):
     # so only comparisons that use the window may see them.
     n_window_features: int = 0
     is_placebo: bool = False
+    is_list: bool = False  # the rows are customers to decide for, of whom no outcome is known
     may_hold_copies: bool = (
         False  # of whole rows: no id rules that out, and no cluster allows for it
     )
@@ -127,6 +132,11 @@ class Study(Stored):
     anchors: list[str] = []  # features of past activity, which weights always balance
     unsettled: list[SourceColumn] = []  # the spec has not said that these precede the action
     windows: Windows | None = None
+    with_differences: bool = False  # an event study also has a difference in differences
+
+    @property
+    def is_weighted(self) -> bool:
+        return WEIGHT in self.roles
 
     @property
     def is_pooled(self) -> bool:
@@ -139,7 +149,7 @@ class Study(Stored):
 
     @property
     def period(self) -> str:
-        return "placebo" if self.is_placebo else "main"
+        return LIST if self.is_list else "placebo" if self.is_placebo else "main"
 
     @property
     def repeats(self) -> int:
@@ -166,7 +176,8 @@ class Study(Stored):
         An outcome with missing values has customers, and so a comparison, of its own.
         """
         outcomes = self.comparisons[comparison].outcomes
-        serves_all = self.windows or len(outcomes) == len(self.outcomes)
+        wanted = {k for k, outcome in enumerate(self.outcomes) if not outcome.is_helper}
+        serves_all = self.windows or wanted <= set(outcomes)
         return None if serves_all else self.outcomes[outcomes[0]].name
 
     def heterogeneity(self, comparison: int) -> str:

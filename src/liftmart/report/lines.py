@@ -5,8 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from liftmart.doubts import title
+from liftmart.report.numbers import number
 
 LISTED_EFFECTS = 40
+CHOSEN_LISTS = "select * from policy_value where is_chosen"
+ESTIMANDS = {
+    "ATT": "the average effect on those who acted (ATT)",
+    "ATE": "the average effect on everyone (ATE)",
+    "LATE": "the average effect on those who acted because of the offer (LATE)",
+    "slope": "the average effect of one more unit",
+}
 
 
 def effect_lines(att: Sequence[Mapping[str, Any]]) -> Iterator[str]:
@@ -22,3 +30,19 @@ def effect_lines(att: Sequence[Mapping[str, Any]]) -> Iterator[str]:
             status += " (negative control)" * bool(row["is_negative_control"])
             effect = f"{value:>9}{unit}  95% interval {low:>9} to {high:>9}  {status}"
         yield f"  {row['action']:<{widths[0]}}  {row['outcome']:<{widths[1]}}  {effect}"
+
+
+def policy_lines(chosen: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    for row in chosen:
+        error = (row["ci_high"] - row["ci_low"]) / 4
+        value, low, high = (
+            number(row[name], True, error).replace("\u2212", "-")
+            for name in ("net_value_per_customer", "ci_low", "ci_high")
+        )
+        yield f"  {row['verdict']}"
+        if row["share_treated"]:
+            yield (
+                f"  The list in recommendations treats {row['share_treated']:.0%} of the customers."
+                f" After costs it earns {value} for each customer, treated or not"
+                f" ({low} to {high})."
+            )

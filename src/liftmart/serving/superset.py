@@ -54,7 +54,17 @@ CHARTS = {
     "Cautions, and what to do": ("cautions", _table([*KEYS, "message", "remedy"])),
     "Return on cost (never add these rows up)": (
         "action_value",
-        _table([*KEYS, "status", *RETURNS, "return_note"]),
+        _table(
+            [
+                *KEYS,
+                "status",
+                "incremental_profit",
+                "total_cost",
+                "net_profit",
+                *RETURNS,
+                "return_note",
+            ]
+        ),
     ),
 }
 
@@ -84,6 +94,7 @@ def _files(address: str, schema: str) -> dict[str, dict[str, Any]]:
             "columns": [
                 {"column_name": c["name"], "type": c["data_type"].upper(), "groupby": True}
                 | {"description": c.get("description"), "filterable": True}
+                | {"verbose_name": c.get("config", {}).get("meta", {}).get("label")}
                 for c in contracts()[mart]["columns"]
             ],
             "metrics": [],

@@ -1,11 +1,12 @@
 """What an event spec asks about: what customers did, and what it may have changed."""
 
+from operator import not_
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PlainSerializer, model_validator
 
 from liftmart.spec.analyses import one_or_more
-from liftmart.spec.model_keys import Keys, Name
+from liftmart.spec.keys import Keys, Name
 
 PURCHASE = "first_purchase_in:"
 OWN = "own"
@@ -40,6 +41,9 @@ class Action(Keys):
     comparison: Literal["active", "all"] | None = None
     outcome_starts: Literal["after_window", "action"] = Field(
         "after_window", description="action counts from the day of a mailing or the like."
+    )
+    dose: Name | None = Field(
+        None, description="The column that says how much, such as a discount.", exclude_if=not_
     )
     min_customers: int | None = Field(None, ge=1, description='Fewest takers that "*" accepts: 30.')
 
@@ -80,6 +84,10 @@ class Action(Keys):
     @property
     def counts_from_action(self) -> bool:
         return self.outcome_starts == "action"
+
+    @property
+    def dose_column(self) -> str | None:
+        return self.dose and self.dose.lower()
 
     @property
     def purchase_column(self) -> str | None:

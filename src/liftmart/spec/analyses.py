@@ -3,14 +3,18 @@
 import re
 from datetime import date
 from operator import not_
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from liftmart.limits import MAX_ACTIONS, MAX_OUTCOMES
-from liftmart.spec.model_keys import Keys, ModelKeys, Name
+from liftmart.spec.keys import Keys, Name
+from liftmart.spec.learners import takes_weights
+from liftmart.spec.model_keys import ModelKeys
 
 DEFAULT_DESIGN = "observational"
+WEIGHT = "weight_column"
+WHICH_DESIGN = 'See "Which design?" in docs/designs.md.'
 
 
 def _distinct_list(value: Any) -> Any:
@@ -52,7 +56,8 @@ class Analysis(ModelKeys):
     design: str = Field(
         DEFAULT_DESIGN,
         exclude_if=lambda name: name == DEFAULT_DESIGN,
-        description="How the action came about: observational, or experiment.",
+        description="How a cause is told from a coincidence: observational, experiment,"
+        " difference_in_differences, instrument or dose.",
     )
 
 
@@ -70,6 +75,8 @@ class Ratio(Keys):
 class TableSpec(Analysis):
     """An analysis of a table that already has one row per unit."""
 
+    role_keys: ClassVar[tuple[str, ...]] = (WEIGHT,)
+
     table: Name = Field(description="A loaded table, one of your dbt models, or schema.table.")
     target_column: Annotated[Names, Field(max_length=MAX_OUTCOMES)]
     treatment_column: Annotated[Names, Field(max_length=MAX_ACTIONS)]
@@ -84,11 +91,23 @@ class TableSpec(Analysis):
     missing_values: dict[Name, list[float | str]] = Field(
         {}, description="For a column, the values that mean missing, such as -999.", exclude_if=not_
     )
+    weight_column: Name | None = Field(
+        None, description="How many customers each row of a sample stands for.", exclude_if=not_
+    )
     features_as_of: Day | None = Field(
         None,
         description="When the features were measured. Needed to use a predicted attribute.",
         exclude_if=not_,
     )
+
+    @model_validator(mode="after")
+    def _check_weights(self) -> Self:
+        if self.weight_column and (self.ci_po or self.heterogeneity.method == "pca_kmeans"):
+            raise ValueError("ci_po and pca_kmeans take no weights. Leave out one or the other.")
+        for name in (self.learner(classifies).algorithm for classifies in (False, True)):
+            if self.weight_column and not takes_weights(name):
+                raise ValueError(f"{name} can't learn from weights. Choose another algorithm.")
+        return self
 
     @property
     def named_columns(self) -> set[str]:
@@ -103,4 +122,18 @@ class TableSpec(Analysis):
     @property
     def role_columns(self) -> dict[str, str]:
         """The other columns that the design needs in its blocks, by their keys in the spec."""
-        return {}
+        own = {key: name for key in self.role_keys if (name := getattr(self, key))}
+        return own | (self.targeting.cost_roles if self.targeting else {})
+
+
+def refuse_customer_keys(spec: Analysis) -> None:
+    """For the designs that give averages alone."""
+    unneeded = {
+        "ci_po": spec.ci_po,
+        "targeting": spec.targeting,
+        "score_all_customers": spec.score_all_customers,
+        "pca_kmeans": spec.heterogeneity.method == "pca_kmeans",
+        "weighting": spec.estimand != "ATT",
+    }
+    for name in filter(unneeded.get, unneeded):
+        raise ValueError(f"{name} does not go with the design {spec.design}. Leave it out.")

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from liftmart.limits import MAX_FAMILIES
 from liftmart.spec.analyses import Day, Days, Names, one_or_more
-from liftmart.spec.model_keys import Keys, Name
+from liftmart.spec.keys import Keys, Name
 
 Learner = Literal["logistic", "fusion", "lightgbm", "network"]
 BUILT_IN_LEARNERS: list[Learner] = ["logistic", "fusion", "lightgbm"]

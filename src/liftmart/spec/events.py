@@ -9,8 +9,16 @@ from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
 
 from liftmart.limits import MAX_ACTIONS, MAX_DATES, MAX_MADE_UP, MAX_OUTCOMES
 from liftmart.spec.actions import PURCHASE, Action, Measure
-from liftmart.spec.analyses import Analysis, Day, Days, TableSpec, one_or_more
-from liftmart.spec.model_keys import Keys, Name
+from liftmart.spec.analyses import (
+    DEFAULT_DESIGN,
+    Analysis,
+    Day,
+    Days,
+    TableSpec,
+    one_or_more,
+    refuse_customer_keys,
+)
+from liftmart.spec.keys import Keys, Name
 
 DATED_HORIZON = 365
 LATEST = "latest"
@@ -91,6 +99,9 @@ class EventSpec(Analysis):
     population: Name | None = Field(None, description="A table of the customer_ids to study.")
     data_complete_through: Day | None = Field(None, description="The last day with complete data.")
     placebo: bool | Placebo = False
+    compare_with: Literal["difference_in_differences"] | None = Field(
+        None, description="A second design, to set beside the default one.", exclude_if=not_
+    )
     features: list[Name] = Field(
         [],
         description="Undated columns of customers that no action changes, and predicted"
@@ -108,6 +119,41 @@ class EventSpec(Analysis):
         if is_open and given.get("as_of") and _form_of_as_of(given["as_of"]) == "as-dates":
             return given | {"horizon_days": DATED_HORIZON}
         return given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_design(cls, given: Any) -> Any:
+        actions = given.get("actions") if isinstance(given, dict) else None
+        if isinstance(actions, list) and any(
+            isinstance(a, dict) and a.get("dose") for a in actions
+        ):
+            return {"design": "dose"} | given
+        return given
+
+    @model_validator(mode="after")
+    def _check_design(self) -> Self:
+        if any(bool(action.dose) != (self.design == "dose") for action in self.actions):
+            raise ValueError(
+                'actions: with "design": "dose" every action needs a dose, and with another design'
+                " none may have one. Put the two kinds in specs of their own."
+            )
+        if self.targeting and self.targeting.table:
+            raise ValueError(
+                "targeting: an event spec decides for everyone who is eligible today, so leave out"
+                " table. To narrow that down, give population."
+            )
+        if self.design != DEFAULT_DESIGN:
+            refuse_customer_keys(self)
+            for name in (
+                "negative_controls",
+                "placebo",
+                *["compare_with"] * (self.design == "dose"),
+            ):
+                if getattr(self, name):
+                    raise ValueError(
+                        f"{name} does not go with the design {self.design}. Leave it out."
+                    )
+        return self
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from liftmart.limits import MAX_OUTCOMES
-from liftmart.spec.analyses import Ratio, TableSpec, one_or_more
-from liftmart.spec.model_keys import Name, Weighting
+from liftmart.spec.analyses import WEIGHT, Ratio, TableSpec, one_or_more
+from liftmart.spec.keys import Name
+from liftmart.spec.model_keys import Weighting
 
 ROUNDING = 0.02
 
@@ -19,6 +20,8 @@ Share = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class ExperimentSpec(TableSpec):
+    role_keys = (WEIGHT, "probability_column")
+
     design: Literal["experiment"]
     target_column: Annotated[  # type: ignore[assignment]
         list[Target], one_or_more(str | Ratio), Field(min_length=1, max_length=MAX_OUTCOMES)
@@ -72,7 +75,3 @@ class ExperimentSpec(TableSpec):
     @property
     def ratios(self) -> list[Ratio]:
         return [target for target in self.target_column if isinstance(target, Ratio)]
-
-    @property
-    def role_columns(self) -> dict[str, str]:
-        return {"probability_column": self.probability_column} if self.probability_column else {}

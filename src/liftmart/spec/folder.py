@@ -20,11 +20,12 @@ class SpecFile:
 
     @property
     def tables(self) -> list[str]:
-        """Those that the spec analyses, or takes its population, outcomes or labels from."""
+        """Those that the spec reads by name."""
         if isinstance(self.spec, AttributeSpec):
             return [labels.table for labels in self.spec.label_tables]
         if isinstance(self.spec, TableSpec):
-            return [self.spec.table]
+            others = self.spec.targeting and self.spec.targeting.table
+            return [self.spec.table, *([others] if others else [])]
         named = [self.spec.population, *(m.table for m in self.spec.measures)] if self.spec else []
         return [name for name in named if name]
 

@@ -1,6 +1,7 @@
 """Which learner an `algorithm` names, and whether its hyperparameters are valid."""
 
 import importlib
+import inspect
 import itertools
 import math
 import re
@@ -165,3 +166,9 @@ def _check_spark(algorithm: str, point: dict[str, Any], classifies: bool) -> Non
         except TypeError as error:
             raise ValueError(f"hyperparam {name!r}: {error}.") from None
     _check_numbers({"regParam": point.get("regParam", 0)}, {"regParam": (0.0, math.inf)})
+
+
+def takes_weights(algorithm: str) -> bool:
+    if algorithm.startswith("sklearn."):
+        return "sample_weight" in inspect.signature(estimator_class(algorithm).fit).parameters
+    return not algorithm.startswith("spark.") or hasattr(estimator_class(algorithm), "setWeightCol")

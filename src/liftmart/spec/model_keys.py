@@ -2,33 +2,12 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from liftmart.errors import nearest
 from liftmart.limits import MAX_SEGMENTS
+from liftmart.spec.keys import Keys, Name
 from liftmart.spec.learners import check_learner
-
-Name = Annotated[str, Field(min_length=1, max_length=500)]
-
-
-class Keys(BaseModel):
-    """A JSON object in a spec, with no unknown keys and no coercion between types."""
-
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            valid = [field.alias or name for name, field in cls.model_fields.items()]
-            unknown = [
-                f"unknown key {key!r}.{nearest(str(key), valid)}"
-                for key in given
-                if key not in valid
-            ]
-            if unknown:
-                raise ValueError(" ".join(unknown))
-        return given
+from liftmart.spec.targeting import Targeting
 
 
 class LearnerStage(Keys):
@@ -101,6 +80,9 @@ class ModelKeys(Keys):
     score_all_customers: bool = Field(
         False, description="Also give an effect for each eligible customer who did not act."
     )
+    targeting: Targeting | None = Field(
+        None, description="Asks whom to give which action next.", exclude_if=lambda v: v is None
+    )
 
     @model_validator(mode="after")
     def _check_stages(self) -> Self:
@@ -109,6 +91,8 @@ class ModelKeys(Keys):
             raise ValueError("model_stages lists a stage twice.")
         if self.score_all_customers and self.heterogeneity.method == "none":
             raise ValueError("score_all_customers needs a heterogeneity method other than none.")
+        if self.targeting and self.heterogeneity.method != "auto":
+            raise ValueError("targeting needs the heterogeneity method auto, which is the default.")
         if self.ci_po and self.estimand == "ATE":
             raise ValueError("ci_po estimates only the ATT.")
         return self
@@ -131,6 +115,13 @@ class ModelKeys(Keys):
     @property
     def estimand(self) -> str:
         return self.weighting.estimand
+
+    def for_averages(self) -> ModelKeys:
+        """These keys, with no effects for each customer."""
+        stages = [stage for stage in self.model_stages if stage.stage != "heterogeneity"]
+        return self.model_copy(
+            update={"model_stages": [*stages, HeterogeneityStage(method="none")]}
+        )
 
     def model_keys(self) -> ModelKeys:
         """These keys alone, without those of the spec around them."""

@@ -11,16 +11,24 @@ from pydantic_core import ErrorDetails
 
 from liftmart.errors import SpecError, nearest
 from liftmart.limits import MAX_SPEC_BYTES
-from liftmart.spec.analyses import DEFAULT_DESIGN, TableSpec
+from liftmart.spec.analyses import DEFAULT_DESIGN, WHICH_DESIGN, TableSpec
 from liftmart.spec.attributes import AttributeSpec
+from liftmart.spec.dose import DoseSpec
 from liftmart.spec.events import EventSpec
 from liftmart.spec.experiment import ExperimentSpec
+from liftmart.spec.instrument import InstrumentSpec
+from liftmart.spec.panel import PanelSpec
 
-Spec = TableSpec | EventSpec | ExperimentSpec | AttributeSpec
+Spec = (
+    TableSpec | EventSpec | ExperimentSpec | PanelSpec | InstrumentSpec | DoseSpec | AttributeSpec
+)
 # The kinds of spec of each design. Which of them is meant follows from what it reads.
 SPECS: dict[str, list[type[Spec]]] = {
     DEFAULT_DESIGN: [TableSpec, EventSpec, AttributeSpec],
     "experiment": [ExperimentSpec],
+    "difference_in_differences": [PanelSpec, EventSpec],
+    "instrument": [InstrumentSpec],
+    "dose": [DoseSpec, EventSpec],
 }
 
 # Pydantic puts the branch of a union that it tried into an error's path.
@@ -69,10 +77,10 @@ def parse_spec(content: dict[str, Any], source: str) -> Spec:
         if owners := [other for other in SPECS if key in _keys(other)]:
             raise SpecError(
                 f"{source}: the key {key!r} does not go with the design {design}. It is for"
-                f' "design": "{owners[0]}".'
+                f' "design": "{owners[0]}". {WHICH_DESIGN}'
             )
     targets = content.get("target_column")
-    if design == DEFAULT_DESIGN and any(
+    if design != "experiment" and any(
         isinstance(one, dict) for one in (targets if isinstance(targets, list) else [targets])
     ):
         raise SpecError(f'{source}: a ratio as a target needs "design": "experiment".')

@@ -13,7 +13,7 @@ from liftmart.tables.layout import Layout
 from liftmart.tables.lists import flatten, level_of, numbers
 
 COLUMNS = ["window_number", "first_day", "is_control", "is_active", "taken", "acted_on"]
-COLUMNS += ["own_lines", "others", "others_on", "sales", "flows"]
+COLUMNS += ["own_lines", "doses", "others", "others_on", "sales", "flows"]
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,13 @@ class Cohort:
             took_label(action): (day[action] == first_day).astype(np.float32)
             for action in sorted({action for timing in timings for action in timing.beside})
         }
+        if self.layout.study.keys.targeting:
+            is_known = numbers(self.columns["first_day"].is_null())
+            arrays["eligible"] = (arm[actions] != ABSENT) & is_known
         arm, day = np.where(self._members(window), arm[actions], ABSENT), day[actions]
         arrays |= {"y": self._outcomes(), "arm": arm, "window": window, "day": day}
+        if self.layout.study.design == "dose":
+            self._add_doses(arrays["y"], arm)
         for i, comparison in enumerate(self.layout.study.comparisons):
             if comparison.pacing:
                 step = np.where(arm[i] == TAKER, day[i] // self.layout.days_per_step, -1)
@@ -63,6 +68,16 @@ class Cohort:
         for array, name in ((day, "acted_on"), (own_lines, "own_lines")):
             array[action, row] = np.minimum(self._items(name)[1], LAST_DAY)
         return arm, day, own_lines
+
+    def _add_doses(self, y: Array, arm: Array) -> None:
+        """Each is the last of its comparison's outcomes. Those who have none are left out."""
+        (row, action), (_, doses) = self._items("taken"), self._items("doses")
+        for i, (number, _) in enumerate(self.layout.arms):
+            own = y[self.layout.study.comparisons[i].outcomes[-1]]
+            own[:] = np.nan
+            own[row[action == number]] = doses[action == number]
+            own[~np.isfinite(own)] = np.nan
+            arm[i, np.isnan(own) | (arm[i] != TAKER)] = ABSENT
 
     def _members(self, window: Array) -> Array:
         """(comparisons, rows) who is in a window of the comparison's, and of its kind."""

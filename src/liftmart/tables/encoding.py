@@ -1,6 +1,6 @@
 """From Arrow batches of customers to a block's arrays, and back. Runs in tasks, without Spark."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +9,12 @@ import pyarrow.compute as pc
 from liftmart.arrays import Array
 from liftmart.learning.codes import code_keys
 from liftmart.passes.block import ABSENT, CONTROL, TAKER, Block, code_label
+from liftmart.spec.analyses import WEIGHT
+from liftmart.spec.targeting import COST
 from liftmart.tables.cohort import Cohort, without_windows
 from liftmart.tables.layout import MISSING, Layout, Treatment
 from liftmart.tables.lists import flatten, level_of, numbers
+from liftmart.tables.panel import folded, unfolded
 from liftmart.tables.table import Reading
 
 
@@ -27,15 +30,23 @@ def readings(layout: Layout, for_scoring: bool) -> dict[str, tuple[Reading, str]
     wanted |= {f"window{j}": ("number", name) for j, name in enumerate(layout.window)}
     for j, segment in enumerate(layout.segments):
         wanted[f"segment{j}"] = "finite" if segment.edges else "text", segment.name
+    for j, (role, name) in enumerate(study.roles.items()):
+        if not for_scoring or (study.is_list and role.startswith(COST)):
+            wanted[f"role{j}"] = "text" if name in layout.coded else "finite", name
     if layout.treatments and not for_scoring:
-        wanted |= {f"y{k}": ("outcome", outcome.source) for k, outcome in enumerate(study.outcomes)}
-        wanted |= {f"role{j}": ("finite", name) for j, name in enumerate(study.roles.values())}
-        for j, treatment in enumerate(layout.treatments):
-            wanted[f"treatment{j}"] = (
-                "number" if treatment.codes is None else "text",
-                treatment.column,
-            )
+        for k, name in enumerate(outcome.source for outcome in study.outcomes):
+            wanted[f"y{k}"] = "text" if name in layout.coded else "outcome", name
+        for j, one in enumerate(layout.treatments):
+            if not one.is_everyone:
+                wanted[f"treatment{j}"] = "number" if one.codes is None else "text", one.column
     return wanted
+
+
+def _coded(values: pa.Array, codes: Mapping[str, float] | None, otherwise: float = np.nan) -> Array:
+    if codes is None:
+        return numbers(values).astype(float)
+    found = pc.index_in(values, pa.array(list(codes), values.type)).fill_null(-1)
+    return np.asarray(np.array([*codes.values(), otherwise], float)[numbers(found)])
 
 
 def encode(columns: dict[str, pa.Array], layout: Layout) -> dict[str, Array]:
@@ -43,12 +54,15 @@ def encode(columns: dict[str, pa.Array], layout: Layout) -> dict[str, Array]:
     study, rows = layout.study, len(columns["id"])
     y = np.zeros((len(study.outcomes), rows))
     for k in range(len(y)) if "y0" in columns else []:
-        y[k] = numbers(columns[f"y{k}"])
+        y[k] = _coded(columns[f"y{k}"], layout.coded.get(study.outcomes[k].source))
     roles = {
-        f"role/{role}": numbers(columns[f"role{j}"]).astype(float)
-        for j, role in enumerate(study.roles)
+        f"role/{role}": _coded(columns[f"role{j}"], layout.coded.get(name))
+        for j, (role, name) in enumerate(study.roles.items())
         if f"role{j}" in columns
     }
+    if study.is_weighted:
+        given = roles.get(f"role/{WEIGHT}", np.full(rows, layout.mean_weight))
+        roles["weight"] = (given / layout.mean_weight).astype(np.float32)
     segment = np.zeros((len(layout.segments), rows), np.int16)
     for j, (source, described) in enumerate(zip(layout.segments, study.segments, strict=True)):
         if source.edges is None:
@@ -65,6 +79,8 @@ def encode(columns: dict[str, pa.Array], layout: Layout) -> dict[str, Array]:
         segment = np.vstack([segment, np.array(study.windows.cohort_of, np.int16)[own["window"]]])
     else:
         own = {"y": y, "arm": _arms(columns, layout, y)}
+        if study.is_weighted:
+            own["arm"][:, roles["weight"] == 0] = ABSENT
         own |= without_windows(layout, rows) if layout.sparse else {}
     return {
         "id": numbers(columns["id"]),
@@ -111,20 +127,24 @@ def _features(columns: dict[str, pa.Array], layout: Layout, rows: int) -> Array:
     return x
 
 
-def _treatment(values: pa.Array, treatment: Treatment) -> Array:
+def _treatment(values: pa.Array, treatment: Treatment, rows: int) -> Array:
     """Each row's code, or -1."""
+    if treatment.is_everyone:
+        return np.ones(rows, np.int8)
     if treatment.codes is None:
         flags = numbers(values)
         return np.asarray(2 * (flags == 1).view(np.int8) + (flags == 0) - 1, np.int8)
-    found = pc.index_in(values, pa.array(list(treatment.codes), values.type)).fill_null(-1)
-    return np.asarray(np.array([*treatment.codes.values(), -1], np.int8)[numbers(found)])
+    return _coded(values, treatment.codes, -1).astype(np.int8)
 
 
 def _arms(columns: dict[str, pa.Array], layout: Layout, y: Array) -> Array:
     comparisons, rows = layout.study.comparisons, y.shape[1]
-    if "treatment0" in columns:
+    if "y0" in columns:
         codes = np.array(
-            [_treatment(columns[f"treatment{j}"], t) for j, t in enumerate(layout.treatments)]
+            [
+                _treatment(columns.get(f"treatment{j}"), t, rows)
+                for j, t in enumerate(layout.treatments)
+            ]
         )
         for own, treatment in zip(codes, layout.treatments, strict=True):
             own[(codes[treatment.rivals] > 0).any(axis=0)] = -1
@@ -148,9 +168,14 @@ def join(pieces: Iterable[dict[str, Array]], order_by: tuple[str, ...] = ()) -> 
     return {name: np.take(array, order, axis=-1) for name, array in arrays.items()}
 
 
+def assembled(pieces: Iterable[dict[str, Array]], layout: Layout) -> dict[str, Array]:
+    """A block's arrays, from all the pieces of its rows."""
+    return folded(join(pieces), layout) if layout.panel else join(pieces, ("group", "key"))
+
+
 def decode(block: Block, layout: Layout) -> dict[str, pa.Array]:
     """A block as an ordinary table: the id, features, outcomes, and each action as 1, 0 or null."""
-    study = layout.study
+    study, block = layout.study, unfolded(block, layout) if layout.panel else block
     columns = {layout.id_column or "customer_id": pa.array(block.arrays["id"], pa.string())}
     if study.windows and study.is_pooled:
         columns["as_of"] = pa.array(study.windows.as_of).take(block.window)
@@ -172,7 +197,7 @@ def decode(block: Block, layout: Layout) -> dict[str, pa.Array]:
     }
     for action in dict.fromkeys(c.action for c in study.comparisons if c.headline):
         arm = block.arm[[c.action == action and c.headline for c in study.comparisons]].max(axis=0)
-        columns[action] = pa.array(arm.astype(np.int32), mask=arm == ABSENT)
+        columns.setdefault(action, pa.array(arm.astype(np.int32), mask=arm == ABSENT))
     if study.keys.cluster_column:
         columns.setdefault(
             study.keys.cluster_column, pa.array(block.group.astype(str), pa.string())

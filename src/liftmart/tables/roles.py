@@ -6,9 +6,12 @@ from functools import partial
 
 from liftmart.errors import SpecError
 from liftmart.spec.analyses import TableSpec
+from liftmart.spec.targeting import COST
 from liftmart.tables.survey import check_feature_count
 from liftmart.tables.table import Table
 from liftmart.text import in_words, loosely
+
+NUMBER_KEYS = ("weight_column", "probability_column")
 
 
 @dataclass(frozen=True)
@@ -39,19 +42,29 @@ def table_roles(table: Table, spec: TableSpec) -> Roles:
     outcomes = [target(name) for name in spec.target_column if isinstance(name, str)]
     ratios = [(r.label, target(r.ratio[0]), target(r.ratio[1])) for r in spec.ratios]
     parts = sorted({name for _, *pair in ratios for name in pair} - set(outcomes))
-    others = {key: table.resolve(name, key) for key, name in spec.role_columns.items()}
+    others = {
+        key: table.resolve(name, key.partition(":")[0]) for key, name in spec.role_columns.items()
+    }
+    costs = {key: name for key, name in others.items() if key.startswith(COST)}
     treatments = [table.resolve(name, "treatment_column") for name in spec.treatment_column]
     segments = [table.resolve(name, "segments") for name in spec.segments or []]
-    taken = [*outcomes, *parts, *others.values(), *treatments, *([unit] if unit else [])]
+    taken = [
+        *outcomes,
+        *parts,
+        *(n for key, n in others.items() if key not in costs),
+        *treatments,
+        *([unit] if unit else []),
+    ]
     for name in taken:
         if taken.count(name) > 1 or name in segments:
             raise SpecError(
                 f"{name!r} can be only one of the id, a target, a treatment and a segment."
             )
     for key, name in others.items():
-        if not table.is_number(name) or table.is_time(name):
+        if key in (*NUMBER_KEYS, *costs) and (not table.is_number(name) or table.is_time(name)):
             raise SpecError(
-                f"{key}: {name!r} must hold numbers, but its type is {table.type_name(name)}."
+                f"{key.partition(':')[0]}: {name!r} must hold numbers, but its type is"
+                f" {table.type_name(name)}."
             )
     for name in [*outcomes, *parts]:
         if not (table.is_number(name) or table.is_text(name)) or table.is_time(name):
@@ -62,7 +75,7 @@ def table_roles(table: Table, spec: TableSpec) -> Roles:
             )
 
     if spec.features is None:
-        features = [name for name in table.types if name != cluster]
+        features = [name for name in table.types if name not in (cluster, *costs.values())]
     else:
         features = matching(table, spec.features, "features")
         for name in spec.features:

@@ -1,12 +1,16 @@
 """The layout by which new customers are packed for a study's stored models."""
 
 from liftmart.errors import DataError
+from liftmart.spec.targeting import COST
 from liftmart.tables.layout import Layout
 from liftmart.tables.table import Table
 
 
-def scoring_layout(layout: Layout, table: Table) -> Layout:
+def scoring_layout(layout: Layout, table: Table, is_list: bool = False) -> Layout:
     needed = layout.feature_columns + layout.sparse + layout.window
+    needed += [
+        name for role, name in layout.study.roles.items() if is_list and role.startswith(COST)
+    ]
     missing = [name for name in [layout.id_column, *needed] if name and name not in table.types]
     if missing:
         raise DataError(
@@ -17,9 +21,11 @@ def scoring_layout(layout: Layout, table: Table) -> Layout:
             raise DataError(
                 f"{number.name!r} held numbers when the models were fitted, but here it does not."
             )
-    # The repeats follow from the size of the study, so they are pinned before that changes.
-    study = layout.study
-    folds = study.keys.cross_fitting.model_copy(update={"repeats": study.repeats})
-    keys = study.keys.model_copy(update={"cross_fitting": folds})
-    study = study.model_copy(update={"keys": keys, "n_rows": table.count(), "segments": []})
-    return layout.model_copy(update={"study": study, "segments": []})
+    if is_list and layout.id_column:
+        known, distinct = table.count_ids(layout.id_column)
+        if known > distinct:
+            raise DataError(
+                f"The customers to decide for repeat an id in {known - distinct:,} rows. Give each"
+                " one row."
+            )
+    return layout.for_others(table.count(), is_list)

@@ -68,6 +68,8 @@ def _number_columns(table: Table, names: list[str]) -> list[NumberColumn]:
             is_text=table.is_text(name),
             is_long=name in long,
             is_constant=name in constant,
+            is_time=table.is_time(name),
+            is_flag=table.type_name(name).startswith("bool"),
         )
         for name in names
     ]

@@ -81,6 +81,14 @@ class Table(ABC):
         """The rows that have one, and the distinct ones."""
 
     @abstractmethod
+    def count_distinct(self, names: list[str]) -> int:
+        """The combinations of these columns' values. A blank is a value too."""
+
+    @abstractmethod
+    def mean(self, name: str) -> float:
+        """Of a column that has finite values. Its last digits depend on the order of rows."""
+
+    @abstractmethod
     def value_counts(self, names: list[str], limit: int) -> dict[str, ValueCounts]:
         """Of each column as text: the commonest first, and then in order."""
 

@@ -7,7 +7,14 @@ from liftmart.warehouse.inputs import Inputs
 from liftmart.warehouse.run import Run
 
 DEFAULT_MIN_CUSTOMERS = 30
-SETTINGS = ("purchase_column", "prefix", "occurrence", "comparison", "counts_from_action")
+SETTINGS = (
+    "purchase_column",
+    "prefix",
+    "occurrence",
+    "comparison",
+    "counts_from_action",
+    "dose_column",
+)
 MADE_UP = {
     "purchase_column": "",
     "value": "*",
@@ -51,8 +58,9 @@ def event_keys(spec: EventSpec, inputs: Inputs) -> Run:
         "kind": "event",
         "lookback_days": spec.lookback_days,
         "pools": spec.pools,
-        # The ATE and everyone's scores need every customer.
-        "samples_controls": spec.estimand == "ATT" and not spec.score_all_customers,
+        # The ATE, everyone's scores and a list need every customer.
+        "samples_controls": spec.estimand == "ATT"
+        and not (spec.score_all_customers or spec.targeting),
         "n_made_up": spec.n_made_up,
         "data_complete_through": spec.data_complete_through,
         "population": spec.population,

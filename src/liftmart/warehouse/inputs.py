@@ -142,7 +142,8 @@ class Inputs:
         table_roles(
             SparkTable(frame.select("*", *(F.lit("").alias(name) for name in predicted))), spec
         )
-        return [relation]
+        others = spec.targeting and spec.targeting.table
+        return [relation, *([self.named_relation(others, "targeting")] if others else [])]
 
     def check_attribute(self, spec: AttributeSpec) -> tuple[list[str], list[Family]]:
         """The tables that it reads, those of its labels first, and its families."""
@@ -186,6 +187,8 @@ class Inputs:
         raw = {name: table for name in needed if (table := self._raw(name, needed[name]))}
         for column in sorted(spec.purchase_columns | {"profit"} & set(spec.outcomes)):
             _require(raw["transactions"].frame, "transactions", column)
+        for action in spec.actions:
+            _check_dose(raw, "events" if action.event else "transactions", action.dose_column)
         if "customers" in raw:
             _check_no_clash(predicted, raw["customers"].frame.columns, "customers")
         for key, names in (
@@ -227,6 +230,13 @@ class Inputs:
                 else table_fingerprint(spark, relation)
             )
         return self._fingerprints[relation]
+
+
+def _check_dose(raw: dict[str, SparkTable], log: str, name: str | None) -> None:
+    if name:
+        _require(raw[log].frame, log, name)
+        if raw[log].kind(raw[log].resolve(name, "dose")) not in ("whole", "fraction"):
+            raise SpecError(f"dose: {log}.{name} must hold numbers. Write 10% as 10.")
 
 
 def _check_times_are_not_numbers(log: SparkTable, name: str) -> None:

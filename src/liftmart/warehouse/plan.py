@@ -15,12 +15,13 @@ from liftmart.spec.attributes import AttributeSpec
 from liftmart.spec.events import AnalysisSpec, EventSpec
 from liftmart.spec.folder import SpecFile
 from liftmart.spec.reading import Spec
+from liftmart.spec.targeting import SeedRow
 from liftmart.warehouse import identity, upkeep
 from liftmart.warehouse.event_keys import event_keys
 from liftmart.warehouse.inputs import Inputs
 from liftmart.warehouse.ledger import Ledger
 from liftmart.warehouse.run import SCHEMA, Predicted, Run, read_runs
-from liftmart.warehouse.seeds import check_settings, closures
+from liftmart.warehouse.seeds import action_costs, check_settings, closures
 
 TABLE = "liftmart_plan"
 
@@ -71,6 +72,7 @@ def _runs(file: SpecFile, inputs: Inputs, ledger: Ledger, attributes: dict[str, 
         return [shared | {"run_id": digest(file.file, file.error)}]
     try:
         shared |= _resolved(spec, inputs, attributes)
+        spec = _with_seed_costs(spec, inputs)
     except Exception as error:  # whatever is wrong with one analysis, the others go on
         shared["error"] = (
             f"{file.file}: {error}" if isinstance(error, SpecError) else describe(error)
@@ -95,6 +97,21 @@ def _runs(file: SpecFile, inputs: Inputs, ledger: Ledger, attributes: dict[str, 
                 )
         runs.append(run)
     return runs
+
+
+def _with_seed_costs(spec: Spec, inputs: Inputs) -> Spec:
+    """They decide a list, so they go into its run's spec and id, the most specific first."""
+    keys = None if isinstance(spec, AttributeSpec) else spec.targeting
+    if not keys or (keys.value_per_unit and isinstance(keys.cost, float | int | str)):
+        return spec
+    rows = [
+        row
+        for row in action_costs(inputs.folders("seeds"))
+        if row["analysis_name"] in (None, spec.analysis_name)
+    ]
+    rows.sort(key=lambda row: [row[key] is None for key in ("action", "analysis_name", "outcome")])
+    seed_rows = [SeedRow(**{name: row[name] for name in SeedRow.model_fields}) for row in rows]
+    return spec.model_copy(update={"targeting": keys.model_copy(update={"seed_rows": seed_rows})})
 
 
 def _predicted(spec: AnalysisSpec, attributes: dict[str, Run]) -> list[Predicted]:

@@ -24,7 +24,8 @@ SCHEMA = """
     predicted array<struct<name string, run_id string, as_of date>>,
     actions array<struct<
         position int, purchase_column string, value string, name string, prefix string,
-        occurrence string, comparison string, counts_from_action boolean, min_customers int
+        occurrence string, comparison string, counts_from_action boolean, min_customers int,
+        dose_column string
     >>,
     measures array<struct<measure string, source string, purchase_column string, value string>>
 """

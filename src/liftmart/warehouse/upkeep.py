@@ -12,7 +12,9 @@ from liftmart.errors import LiftmartError
 from liftmart.warehouse.ledger import Event, Ledger, as_rows
 
 # An analysis can be published once each of these has its partition.
-RESULT_TABLES = ("liftmart_effects", "liftmart_model_reviews", "liftmart_customer_effects")
+RESULT_TABLES = tuple(
+    f"liftmart_{name}" for name in ("effects", "model_reviews", "customer_effects", "targeting")
+)
 SCRATCH_TABLES = tuple(
     f"liftmart_{name}" for name in ("predictions", "takings", "activity", "arms", "flows")
 )
@@ -32,6 +34,7 @@ CUSTOMER_TABLES = (
     "liftmart_predictions",
     "liftmart_purchase_history",
     "liftmart_takings",
+    "liftmart_targeting",
 )
 FAILURES = "liftmart_failures"
 

@@ -1,5 +1,6 @@
 """What a build says on the terminal about each run, and whether it fails."""
 
+import json
 from typing import Any
 
 from pyspark.sql import DataFrame, Window
@@ -10,7 +11,7 @@ from liftmart.engines.spark.frames import Dataset
 from liftmart.errors import LiftmartError
 from liftmart.findings import Row
 from liftmart.progress import announce
-from liftmart.report.lines import LISTED_EFFECTS, effect_lines
+from liftmart.report.lines import LISTED_EFFECTS, effect_lines, policy_lines
 from liftmart.report.pages import grouped
 from liftmart.warehouse.ledger import Ledger
 from liftmart.warehouse.run import read_runs
@@ -32,6 +33,12 @@ def _announce_effects(rows: list[Row]) -> None:
             "  Every effect is in the mart att. For what to do about each caution, run:"
             ' liftmart sql "select action, message, remedy from cautions"'
         )
+
+
+def _announce_list(policy_value: DataFrame, run_id: str) -> None:
+    chosen = policy_value.where((F.col("run_id") == run_id) & F.col("is_chosen")).collect()
+    for line in policy_lines([row.asDict() for row in chosen]):
+        announce(line)
 
 
 def _announce_attribute(metrics: DataFrame, run_id: str) -> None:
@@ -60,6 +67,7 @@ def verdict(
     catalog: Catalog,
     plan: Dataset,
     att: Dataset,
+    policy_value: Dataset,
     attribute_metrics: Dataset,
     lateness: Dataset,
 ) -> None:
@@ -93,6 +101,8 @@ def verdict(
                 _announce_attribute(attribute_metrics.frame, run_id)
             elif was_pending:
                 _announce_effects(headlines[run_id,])
+                if "targeting" in json.loads(run["spec"]):
+                    _announce_list(policy_value.frame, run_id)
         elif run_id in ledger.runs_that_were("withdrawn"):
             announce(f"{label}: run {run_id} stays withdrawn until its spec or its data changes")
         elif last and last.event in ("blocked", "failed"):

@@ -157,6 +157,10 @@ class ProjectBridge:
         return [file.spec for file in self._specs if isinstance(file.spec, EventSpec)]
 
     @property
+    def makes_lists(self) -> bool:
+        return any(spec.targeting for spec in self._event_specs)
+
+    @property
     def populations(self) -> list[str]:
         return sorted({spec.population for spec in self._event_specs if spec.population})
 
@@ -169,8 +173,9 @@ class ProjectBridge:
 
     @property
     def label_columns(self) -> list[str]:
-        """The columns in which a spec looks for an action's value, or for tokens."""
+        """The columns in which a spec looks for an action's value or dose, or for tokens."""
         named = {name for spec in self._event_specs for name in spec.purchase_columns}
+        named |= {a.dose_column or "" for spec in self._event_specs for a in spec.actions}
         for file in self._specs:
             if isinstance(file.spec, AttributeSpec):
                 named |= {split_family(name)[1] or "" for name in file.spec.tokens}

@@ -26,8 +26,9 @@ from liftmart.passes.block import CONTROL, Block
 from liftmart.passes.steps import Blocks, Progress, gather, run
 from liftmart.passes.study import Study
 from liftmart.spec.experiment import ExperimentSpec
-from liftmart.spec.model_keys import HeterogeneityStage, Trimming
+from liftmart.spec.model_keys import Trimming
 from liftmart.tables.layout import Layout
+from liftmart.tables.planning import table_layout
 from liftmart.tables.table import Table
 
 STAGES: list[Stage] = ["control_outcome", "taker_outcome"]
@@ -37,30 +38,28 @@ NO_TRIMMING = Trimming(alpha=1e-15)
 class Experiment:
     headline = METHOD
     comparison_fits = ExperimentFits
+    describes_customers = True
 
-    def plan(self, table: Table, layout: Layout, spec: ExperimentSpec) -> Layout:
+    def plan(self, table: Table, spec: ExperimentSpec) -> Layout:
+        layout = table_layout(table, spec)
         table = table.without(layout.missing_codes)
         layout = with_rivals(table, layout)
         setup, keys = (
             Setup(trials=plan_trials(layout, spec), columns=layout.columns),
             layout.study.keys,
         )
-        changes: dict[str, Any] = {"trimming": NO_TRIMMING}
         # A row gives the chance of its own arm only, and customer effects need that of two.
         if spec.probability_column and len(setup.trials[0].arms) > 2:
-            if spec.score_all_customers:
-                raise SpecError(
-                    "score_all_customers: with a probability_column, this needs two arms."
-                )
-            others = [stage for stage in keys.model_stages if stage.stage != "heterogeneity"]
-            changes["model_stages"] = [*others, HeterogeneityStage(method="none")]
-        own: dict[str, Any] = {
-            "design_keys": setup.model_dump(mode="json"),
-            "predicts_everyone": True,
-        }
-        own["comparisons"] = with_doubts_from_other_columns(table, layout, spec)
-        study = layout.study.model_copy(update=own | {"keys": keys.model_copy(update=changes)})
-        return layout.model_copy(update={"study": study})
+            for key in ("score_all_customers", "targeting"):
+                if getattr(spec, key):
+                    raise SpecError(f"{key}: with a probability_column, this needs two arms.")
+            keys = keys.for_averages()
+        return layout.with_study(
+            design_keys=setup.model_dump(mode="json"),
+            predicts_everyone=True,
+            comparisons=with_doubts_from_other_columns(table, layout, spec),
+            keys=keys.model_copy(update={"trimming": NO_TRIMMING}),
+        )
 
     def fit(self, trainer: Trainer) -> Fits:
         study, profile, trials = trainer.study, trainer.profile, Setup.of(trainer.study).trials
@@ -73,7 +72,8 @@ class Experiment:
             partial(outcome_targets, study, stages=STAGES, rates=profile.outcomes.rates)
         )
         return trainer.finish(
-            [ExperimentFits(**dict(fit), randomisation=of[fit.comparison]) for fit in models]
+            [ExperimentFits(**dict(fit), randomisation=of[fit.comparison]) for fit in models],
+            self.predict,
         )
 
     def predict(self, block: Block, study: Study, fits: Fits) -> dict[str, Array]:

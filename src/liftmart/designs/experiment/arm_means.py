@@ -59,7 +59,9 @@ class ArmModel:
         return people.take(block.y[outcomes]), centre + scale * predicted
 
     def weight(self, people: Participants, adjusting: Adjusting) -> Array:
-        return people.within(self.arm) * (1.0 if adjusting == "nothing" else people.weight)
+        return people.within(self.arm) * (
+            people.stands_for if adjusting == "nothing" else people.weight
+        )
 
     def split(self, people: Participants, adjusting: Adjusting, segment: int | None) -> Array:
         """(2, rows): the part to average over the arm, and the part to average over everyone."""
@@ -93,7 +95,16 @@ def fit_arm(start: ArmModel, segments: list[Segment]) -> Steps[ArmModel]:
         y, m = (values - centre for values in start.columns(people))
         inside, weight = start.weight(people, "nothing"), start.weight(people, "chances")
         one = np.ones_like(y)
-        columns = np.array([inside * one, inside * y, weight * one, weight * y, weight * m, one, m])
+        columns = np.array(
+            [
+                inside * one,
+                inside * y,
+                weight * one,
+                weight * y,
+                weight * m,
+                *map(people.weighted, (one, m)),
+            ]
+        )
         by_segment = {
             segment: np.apply_along_axis(
                 partial(np.bincount, _levels(people, segment), minlength=size), -1, columns
@@ -101,10 +112,11 @@ def fit_arm(start: ArmModel, segments: list[Segment]) -> Steps[ArmModel]:
             for segment, size in n_levels.items()
         }
         squares = np.array([y * y, y * m, m * m]) @ weight
-        return by_segment, squares, np.asarray((people.by_cluster(inside) > 0).sum())
+        counts = [(inside > 0).sum(), (people.by_cluster(inside) > 0).sum()]
+        return by_segment, squares, np.array(counts)
 
-    by_segment, (yy, ym, mm), units = yield sums
-    size, _, total, y, m = by_segment[None][:5, :, 0]
+    by_segment, (yy, ym, mm), (size, units) = yield sums
+    total, y, m = by_segment[None][2:5, :, 0]
     spread = mm - m * m / total
     is_usable = (spread > 1e-9 * np.maximum(yy, mm)) & (units >= MIN_UNITS_TO_ADJUST)
     slopes = np.clip((ym - y * m / total) / np.where(is_usable, spread, np.inf), 0, MAX_SLOPE)
@@ -115,13 +127,13 @@ def fit_arm(start: ArmModel, segments: list[Segment]) -> Steps[ArmModel]:
         )
         means[segment, "nothing"], means[segment, "chances"] = centre + plain, centre + weighted
         means[segment, "features"] = centre + weighted - slopes[:, None] * (of_arm - of_all)
-    error = np.sqrt(max(yy[-1] / total[-1] - (y[-1] / total[-1]) ** 2, 0) / size[-1])
+    error = np.sqrt(max(yy[-1] / total[-1] - (y[-1] / total[-1]) ** 2, 0) / size)
     is_defined = len(start.metric) == 1 or means[None, "features"][1, 0] > CLEAR_OF_ZERO * error
     return replace(
         start,
         slopes=slopes,
         means=means,
-        size=int(size[0]),
+        size=int(size),
         units=int(units),
         is_defined=bool(is_defined),
     )
@@ -147,10 +159,10 @@ class Contrast:
         values = [own[0], -self.multiple * other[0], own[1] - self.multiple * other[1]]
         if self.first.arm == self.second.arm:
             values[:2] = [(values[0] + values[1]) / 2] * 2
-        weights = [*(arm.weight(people, self.adjusting) for arm in arms), np.ones(len(people.arm))]
+        weights = [*(arm.weight(people, self.adjusting) for arm in arms), people.stands_for]
         order = [1, 0, 2] if self._is_turned else [0, 1, 2]
         within = np.array([people.within(arms[i].arm) for i in order[:2]])
-        by_chances = people.block.has_role(PROBABILITY)
+        by_chances = people.block.has_role(PROBABILITY) or people.block.weight is not None
         return Terms(people, within, np.array(weights)[order], np.array(values)[order], by_chances)
 
     def _estimates(

@@ -1,6 +1,5 @@
 """What the table shows of how the arms were assigned, beyond the columns that the spec names."""
 
-import re
 from collections.abc import Iterator
 from itertools import permutations
 
@@ -17,13 +16,11 @@ from liftmart.tables.layout import MISSING, Layout, Treatment
 from liftmart.tables.roles import is_named
 from liftmart.tables.table import Table
 from liftmart.tables.values import TRUTH, plain_value
-from liftmart.text import ID_NAME, in_words
+from liftmart.text import GROUP, ID_NAME, PERIOD, in_words
 
 CLEAR_OVERLAP = 10  # rows that chance would have put in both of two columns
 MIN_EXPECTED = 5
 DATE_LENGTH = 10
-GROUP = re.compile(r"(.*_)?(household|family|user|customer|account|store|shop|branch|site|school)")
-PERIOD = re.compile(r"(.*_)?(date|day|week|month|wave|cohort|batch|phase)")
 
 
 def _is_treated(treatment: Treatment, values: list[str]) -> Array:

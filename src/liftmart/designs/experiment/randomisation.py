@@ -70,7 +70,7 @@ def _test_chances(n_arms: int, is_own_chance: bool) -> Steps[float]:
 
     def sums(everyone: Participants) -> tuple[Array, Array]:
         people = replace(everyone, is_own_chance=is_own_chance)
-        excess = np.array([people.within(arm) * people.weight - 1 for arm in range(n_arms)])
+        excess = np.array([people.within(arm) * people.inverse_chance - 1 for arm in range(n_arms)])
         return excess.sum(axis=1), people.meat(excess)
 
     excess, variance = yield sums

@@ -141,7 +141,7 @@ class MetricEstimator:
             att = yield from weighted_means.estimate(weighted_means.att_terms)
         if att is None:
             return None
-        learn = partial(by_score, fits, self.study.repeats, att)
+        learn = partial(by_score, fits, att)
         return (
             yield from fit_heterogeneity(self.study, fits.comparison, self.metric[0], att, learn)
         )

@@ -103,6 +103,10 @@ class Participants(Members):
 
     @cached_property
     def weight(self) -> Array:
+        return self.weighted(self.inverse_chance)
+
+    @cached_property
+    def inverse_chance(self) -> Array:
         """One over the chance of the row's own arm. With fixed shares, 1 will do."""
         if not self.block.has_role(PROBABILITY):
             return np.ones(len(self.arm))

@@ -29,8 +29,8 @@ def _moments(adjustment: Adjustment, everyone: Rows) -> Array:
     """(2, 1 + columns + 1, the same): for takers, then controls, the products of 1, u and r."""
     rows = everyone.adjusted(adjustment).kept
     values = np.vstack([np.ones_like(rows.took), rows.balanced, rows.residual])
-    takers = values[:, rows.took > 0]
-    return np.array([takers @ takers.T, (values * rows.odds_weight) @ values.T])
+    takers, weight = values[:, rows.took > 0], rows.stands_for[rows.took > 0]
+    return np.array([(takers * weight) @ takers.T, (values * rows.odds_weight) @ values.T])
 
 
 def _mean_and_covariance(moments: Array) -> tuple[Array, Array]:
@@ -83,19 +83,26 @@ def _match(adjustment: Adjustment, position: int) -> Steps[Adjustment]:
 
     def sums(everyone: Rows) -> Array:
         rows = everyone.adjusted(adjustment).kept
-        took, odds, residual = rows.took, rows.odds_weight, rows.residual
-        values = (np.ones_like(took), took, odds, residual, took * residual, odds * residual)
+        took, odds, residual = rows.taker_weight, rows.odds_weight, rows.residual
+        values = (
+            rows.stands_for,
+            took,
+            odds,
+            rows.weighted(residual),
+            took * residual,
+            odds * residual,
+        )
         place = rows.matched[position][1]
         return np.array([np.bincount(place, row, len(matching.keys)) for row in values])
 
     size, takers, odds, residual, of_takers, of_controls = yield sums
     factors = np.where(takers > 0, takers / np.maximum(odds, 1e-12), 0)
-    effect = (of_takers - factors * of_controls).sum() / max(takers.sum(), 1)
+    effect = (of_takers - factors * of_controls).sum() / max(takers.sum(), 1e-12)
     matchings = list(adjustment.matchings)
     matchings[position] = replace(
         matching,
         factors=np.where(takers > 0, matching.factors * factors, UNWANTED),
-        levels=matching.levels + (residual - effect * takers) / np.maximum(size, 1),
+        levels=matching.levels + (residual - effect * takers) / np.maximum(size, 1e-12),
     )
     return replace(adjustment, matchings=tuple(matchings))
 
@@ -122,7 +129,7 @@ def overfitting(adjustment: Adjustment) -> Steps[float]:
 
     def sums(everyone: Rows) -> Array:
         rows = everyone.kept
-        squares = (rows.took + rows.odds_weight) ** 2
+        squares = (rows.taker_weight + rows.odds_weight) ** 2
         used = sum((1 / m.sizes[place] for m, place in rows.matched), np.zeros_like(squares))
         odds = rows.odds_weight
         return np.array([squares.sum(), squares @ np.minimum(used, 0.5), odds.sum(), odds @ odds])

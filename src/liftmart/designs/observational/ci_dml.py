@@ -54,7 +54,7 @@ def common_support(alpha: float | None) -> Steps[Support]:
     support = Support(low, high, alpha)
 
     def totals(rows: Rows) -> tuple[Array, Array]:
-        kept = support.keeps(rows.paper_propensity)
+        kept = rows.weighted(support.keeps(rows.paper_propensity))
         return rows.took @ kept, rows.paper_propensity @ kept
 
     takers, expected = yield totals
@@ -65,7 +65,7 @@ def regress(support: Support, basis: Basis) -> Steps[Regression | None]:
     def pieces(everyone: Rows) -> tuple[Rows, Array, Array, Array]:
         rows = everyone.where(support.keeps(everyone.paper_propensity))
         took, e = rows.took, rows.paper_propensity * support.factor
-        weight = took / e + (1 - took) / (1 - e)
+        weight = rows.weighted(took / e + (1 - took) / (1 - e))
         if rows.study.keys.estimand == "ATT":
             weight *= e
         return rows, basis(rows) * (took - e), weight, rows.y - rows.predicted("pooled_outcome")

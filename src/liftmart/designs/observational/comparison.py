@@ -6,28 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from liftmart.designs.observational import anchors, balancing, ci_dml, matching, status
+from liftmart.designs.observational import balancing, ci_dml, matching, status
 from liftmart.designs.observational.cluster_effects import by_clusters
-from liftmart.designs.observational.cohorts import cohort_rows
-from liftmart.designs.observational.doubly_robust import METHOD, doubly_robust_terms, naive_terms
+from liftmart.designs.observational.doubly_robust import METHOD, doubly_robust_terms
 from liftmart.designs.observational.fits import ObservationalFits
 from liftmart.designs.observational.lift import lift
 from liftmart.designs.observational.overlap import Overlap, measure_overlap, weight_spread
 from liftmart.designs.observational.sensitivity import sensitivity
-from liftmart.designs.observational.widening import widening
 from liftmart.doubts import Doubt
 from liftmart.findings import Row
 from liftmart.heterogeneity.choosing import Heterogeneity, by_score, fit_heterogeneity
 from liftmart.inference import weighted_means
 from liftmart.inference.adjustment import Adjustment, Matching
+from liftmart.inference.cohorts import cohort_rows
 from liftmart.inference.estimate import Estimate
 from liftmart.inference.outcome_facts import OutcomeFacts, outcome_facts
 from liftmart.inference.rows import Rows
 from liftmart.inference.segments import segment_rows
-from liftmart.inference.weighted_means import att_terms
+from liftmart.inference.weighted_means import att_terms, naive_terms
+from liftmart.inference.widening import widening
+from liftmart.learning import anchors
 from liftmart.learning.boosting import TAKERS_PER_FEATURE
 from liftmart.learning.models import SharedFits
-from liftmart.learning.targets import usable_outcomes
+from liftmart.learning.targets import Stage, usable_outcomes
 from liftmart.passes.block import took_label
 from liftmart.passes.steps import Steps, gather, on
 from liftmart.passes.study import WINDOW, Study
@@ -142,22 +143,26 @@ class _Estimator:
         self, outcome: int, adjustment: Adjustment, corrects: bool
     ) -> Steps[OutcomeResult]:
         study, profile = self.study, self.shared.profile
-        wider = partial(widening, study, profile, self.fits, outcome)
+
+        def wider(*stages: Stage) -> float:
+            of_outcome = [self.fits.of(stage, outcome) for stage in ("control_outcome", *stages)]
+            return widening(study, profile, self.fits.of("propensity"), of_outcome)
+
         averages: dict[str, Steps[Any]] = {
             "facts": outcome_facts(
                 profile.outcomes.centre[outcome], profile.missing_codes.get(outcome)
             ),
             "overfitting": balancing.overfitting(adjustment),
-            "att": weighted_means.estimate(att_terms, wider("ATT")),
+            "att": weighted_means.estimate(att_terms, wider()),
         }
         if adjustment.tilt:
             averages["weights"] = weight_spread()
         plain = Adjustment(unmatched=adjustment.unmatched)
         if corrects:
-            averages["plain"] = _adjusted(plain, weighted_means.estimate(att_terms, wider("ATT")))
+            averages["plain"] = _adjusted(plain, weighted_means.estimate(att_terms, wider()))
         if study.keys.estimand == "ATE":
             averages["ate"] = _adjusted(
-                plain, weighted_means.estimate(doubly_robust_terms, wider("ATE"))
+                plain, weighted_means.estimate(doubly_robust_terms, wider("taker_outcome"))
             )
         if self.support:
             averages["ci_dml"] = ci_dml.average_effect(self.support)
@@ -197,7 +202,7 @@ class _Estimator:
             )
         if study.heterogeneity(self.fits.comparison) != "none" and result.att:
             att, fits = result.att, self.fits
-            learn = partial(by_score, fits, study.repeats, att)
+            learn = partial(by_score, fits, att)
             if study.heterogeneity(fits.comparison) == "pca_kmeans":
                 basis = self.shared.clusters
                 learn = partial(by_clusters, study, basis, support, att, result.correction)

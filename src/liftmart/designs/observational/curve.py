@@ -7,17 +7,17 @@ controls on m0 and on what the weights balance, which takes out the customers' u
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy.special import ndtri
 
 from liftmart.arrays import Array
-from liftmart.designs.observational.periods import Periods
 from liftmart.designs.observational.predictions import DAY_SALT
 from liftmart.findings import Row
 from liftmart.inference.adjustment import day_label
+from liftmart.inference.bands import band_factor
 from liftmart.inference.estimate import Estimate
+from liftmart.inference.periods import Periods
 from liftmart.inference.rows import Rows
 from liftmart.passes.block import days_per_step, uniform
 from liftmart.passes.steps import Steps
@@ -26,7 +26,6 @@ from liftmart.passes.study import WINDOW, Study, Timing
 MAX_COVARIATES = 8
 CONTROLS_PER_COVARIATE = 20
 OWN_DAYS = 3
-BAND_DRAWS = 10_000
 
 
 def _days_of_acting(timing: Timing, n_windows: int) -> Steps[Callable[[Rows], Array]]:
@@ -56,31 +55,6 @@ def _days_of_acting(timing: Timing, n_windows: int) -> Steps[Callable[[Rows], Ar
         return np.where(rows.took > 0, own(rows), np.clip(drawn, 0, length - 1))
 
     return days
-
-
-def _by_period(rows: Rows, periods: Periods, day: Array, own_days: int) -> Array:
-    """(periods, rows) the outcome in each, without an event's own lines so near to its day."""
-    size, width = len(day), len(periods.first_days) + 1
-    totals = np.zeros(width * size)
-    for sign, measure in zip((1, -1), rows.study.outcomes[rows.outcome].measures, strict=False):
-        flows = rows.flows(measure)
-        since = flows.day - day[flows.row]
-        values = flows.value * ~(flows.is_own & (np.abs(since) <= own_days))
-        totals += sign * np.bincount(size * periods.place(since) + flows.row, values, len(totals))
-    return totals.reshape(width, size)[:-1]
-
-
-@cache
-def _normal_draws(size: int) -> Array:
-    return np.random.default_rng(0).standard_normal((size, BAND_DRAWS), np.float32)
-
-
-def band_factor(covariance: Array) -> float:
-    """The standard errors that a 95% band must reach, to hold in all periods at once."""
-    errors = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
-    spectrum, vectors = np.linalg.eigh(covariance / errors / errors[:, None])
-    draws = (vectors * np.sqrt(np.maximum(spectrum, 0))) @ _normal_draws(len(errors))
-    return float(max(np.quantile(np.abs(draws).max(axis=0), 0.95), ndtri(0.975)))
 
 
 @dataclass(frozen=True)
@@ -128,8 +102,8 @@ def effect_curve(study: Study, comparison: int, outcome: int, att: Estimate) -> 
     def moments(everyone: Rows) -> tuple[Array, Array, Array]:
         rows = everyone.kept
         known = rows.balanced if rows.adjustment.tilt else rows.predicted("control_outcome")[None]
-        outcomes = _by_period(
-            rows, periods, days_of(rows), -1 if timing.counts_from_action else OWN_DAYS
+        outcomes = periods.totals(
+            rows, days_of(rows), -1 if timing.counts_from_action else OWN_DAYS
         )
         values = np.vstack([np.ones_like(rows.took), known[:room], outcomes])
         takers, controls = values[:, rows.took > 0], values * rows.odds_weight

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import cast
 
 from liftmart.arrays import Stored
-from liftmart.designs.observational.anchors import Anchor
 from liftmart.designs.observational.pace import Pace
+from liftmart.learning.anchors import Anchor
 from liftmart.learning.models import ComparisonFits, Fits
 from liftmart.learning.suspects import Reading
 

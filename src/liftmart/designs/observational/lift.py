@@ -21,7 +21,7 @@ def lift(att: Estimate, baseline: float) -> Steps[Row]:
 
     def moments(everyone: Rows) -> tuple[Array, Array]:
         rows = everyone.kept
-        took, odds, residual = rows.took, rows.odds_weight, rows.residual
+        took, odds, residual = rows.taker_weight, rows.odds_weight, rows.residual
         of_takers = residual - ratio * (rows.y - residual)
         terms = np.array([took * of_takers, took, odds * residual, odds])
         return terms.sum(axis=1), rows.meat(terms)

@@ -68,6 +68,7 @@ def measure_overlap() -> Steps[tuple[Overlap, list[Row]]]:
         return {
             "histogram": np.bincount(2 * bins + (everyone.took == 0), minlength=2 * len(EDGES) - 2),
             "kept": arms.sum(axis=1),
+            "takers": kept.taker_weight.sum(),
             "clusters": (kept.by_cluster(arms) > 0).sum(axis=1),
             "weights": _weight_sums(everyone),
             "odds": kept.odds_weight.sum(),
@@ -85,7 +86,7 @@ def measure_overlap() -> Steps[tuple[Overlap, list[Row]]]:
         takers_trimmed=int(sizes[0] - seen["kept"][0]),
         controls_trimmed=int(sizes[1] - seen["kept"][1]),
         **_spread(*seen["weights"]),
-        odds_per_taker=float(seen["odds"] / max(seen["kept"][0], 1)),
+        odds_per_taker=float(seen["odds"] / max(seen["takers"], 1e-12)),
         takers_beyond_controls=beyond,
         taker_clusters=int(seen["clusters"][0]),
         control_clusters=int(seen["clusters"][1]),

@@ -3,12 +3,11 @@
 import numpy as np
 
 from liftmart.arrays import Array
-from liftmart.designs.observational import anchors
 from liftmart.designs.observational.fits import comparisons_of
 from liftmart.designs.observational.window_days import Days
 from liftmart.inference.adjustment import day_label, pace_label
 from liftmart.inference.rows import among_all
-from liftmart.learning import predictions
+from liftmart.learning import anchors, predictions
 from liftmart.learning.models import Fits
 from liftmart.learning.targets import Target
 from liftmart.passes.block import ABSENT, LEAD_DAYS, Block, uniform
@@ -23,16 +22,18 @@ def predict(block: Block, study: Study, fits: Fits) -> dict[str, Array]:
     chosen = (a for fit in comparisons_of(fits) for a in fit.second_look.anchors.values())
     for first, second in sorted({anchor for of_outcome in chosen for anchor in of_outcome}):
         arrays[anchors.label((first, second))] = z[first] * z[second]
-    for fit in comparisons_of(fits):
+    for fit in [] if study.is_list else comparisons_of(fits):
         if pace := fit.second_look.pace:
-            propensity = arrays[Target(fit.comparison, "propensity").label]
-            draws = uniform(block.key[block.arm[fit.comparison] != ABSENT], DAY_SALT)
-            odds, day, gains = pace.apply(
-                window_days(block, study, fit.comparison, propensity), draws
-            )
-            arrays[pace_label(fit.comparison)] = odds / control_share(block, study, fit.comparison)
-            arrays[day_label(fit.comparison)] = day
-            arrays |= {pace_label(fit.comparison, outcome): gain for outcome, gain in gains.items()}
+            comparison, members = fit.comparison, block.arm[fit.comparison] != ABSENT
+            wanted = members[block.predicted(study, comparison)]
+            propensity = arrays[Target(comparison, "propensity").label][wanted]
+            draws = uniform(block.key[members], DAY_SALT)
+            odds, day, gains = pace.apply(window_days(block, study, comparison, propensity), draws)
+            own = {pace_label(comparison, outcome): gain for outcome, gain in gains.items()}
+            own[pace_label(comparison)] = odds / control_share(block, study, comparison)
+            for label, values in (own | {day_label(comparison): day}).items():
+                arrays[label] = np.zeros(len(wanted), values.dtype)
+                arrays[label][wanted] = values
     return arrays
 
 

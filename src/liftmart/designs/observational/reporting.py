@@ -12,14 +12,9 @@ from liftmart.findings import Finding, Row
 from liftmart.inference import cautions
 from liftmart.inference.balance import Balance
 from liftmart.inference.estimate import Estimate
+from liftmart.inference.suspect_columns import of_columns
 from liftmart.learning.profile import Profile
 from liftmart.passes.study import Study
-
-NAIVE = Doubt(
-    code="not_adjusted",
-    message="Not adjusted for anything: shown only for contrast.",
-    remedy="Use doubly_robust.",
-)
 
 
 @dataclass(frozen=True)
@@ -64,9 +59,7 @@ class Reporter:
 
     def _doubts(self, outcome: int) -> list[Doubt]:
         study, described = self.study, self.study.outcomes[outcome]
-        if described.unavailable:
-            return [described.unavailable.model_copy(update={"refuses": True})]
-        if refusals := [d for d in study.comparisons[self.position].doubts if d.refuses]:
+        if refusals := cautions.refusals_beforehand(study, self.position, outcome):
             return refusals
         if not self.measured:
             return [cautions.too_few(*self.profile.arm_sizes[self.position])]
@@ -84,7 +77,7 @@ class Reporter:
         faults = [fault for fault in faults if fault.outcome in (None, described.name)]
         share = headline.n_treated / study.n_rows
         doubts = [
-            *readings.of_columns(self.measured.look.readings.get(outcome), headline),
+            *of_columns(self.measured.look.readings.get(outcome), headline),
             *cautions.copied_rows(self.profile.copied_share),
             *cautions.missing_code(described.name, facts.odd_value, headline),
             *status.doubts_about_comparison(study, result.overlap, balance, result.codes, is_paced),
@@ -115,10 +108,16 @@ class Reporter:
             return {"estimates": [self._row(outcome, method, None, doubts) for method in methods]}
         found, rows = self.measured.result.outcomes[outcome], []
         for method in methods:
-            estimate, own = found.estimates.get(method), [NAIVE] if method == "naive" else doubts
+            estimate, own = (
+                found.estimates.get(method),
+                [cautions.NAIVE] if method == "naive" else doubts,
+            )
             if not (estimate and estimate.is_sound):
                 message = f"Too few customers are left after {method}'s own trimming."
-                estimate, own = None, [cautions.refusal("too_few_customers", message, NAIVE.remedy)]
+                estimate, own = (
+                    None,
+                    [cautions.refusal("too_few_customers", message, cautions.NAIVE.remedy)],
+                )
             elif method in ("ci_dml", "ci_po"):  # they have no such step of their own
                 estimate = estimate.moved(found.correction)
             rows.append(self._row(outcome, method, estimate, own))

@@ -6,21 +6,20 @@ import numpy as np
 from scipy.special import expit, logit
 
 from liftmart.arrays import Array
-from liftmart.designs.observational import anchors
 from liftmart.designs.observational.fits import ObservationalFits, SecondLook
 from liftmart.designs.observational.pace_fitting import fit_pace, with_reveals
 from liftmart.designs.observational.predictions import control_share, window_days
+from liftmart.learning import anchors
 from liftmart.learning.models import ComparisonFits, Fits, SharedFits
 from liftmart.learning.predictions import predict
-from liftmart.learning.suspects import Reading, compare_readings
+from liftmart.learning.readings import reading
 from liftmart.learning.targets import Target, usable_outcomes
 from liftmart.passes.block import Block
 from liftmart.passes.samples import Sample, on_samples, sampling_rates
-from liftmart.passes.steps import Blocks
+from liftmart.passes.steps import Passes
 from liftmart.passes.study import Study
 
 ROWS_PER_ARM = 10_000
-SETTLED_COLUMNS = 300
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,14 @@ class _Looker:
             chance = expit(logit(propensity.astype(float)) + sample.log_odds_shift)
             chosen = self._anchors(sample, fit, y, sample.took - chance, residuals)
         readings = {
-            k: self._reading(fit, k, z, sample.took, y[k])
+            k: reading(
+                study,
+                profile,
+                (fit.of("propensity"), fit.of("control_outcome", k)),
+                z,
+                sample.took,
+                y[k],
+            )
             for k in outcomes
             if k in profile.suspects
         }
@@ -69,7 +75,7 @@ class _Looker:
         tame = np.flatnonzero(
             expansion.model_copy(update={"hidden": hidden}).usable_for_odds(visible)
         )[1:]
-        paired = anchors.product_columns(tame, _reliance(fit, "propensity", 0), z)
+        paired = anchors.product_columns(tame, fit.of("propensity").reliance, z)
         centred = z[paired] - z[paired].mean(axis=1, keepdims=True)
         linear = fit.of("propensity").linear.coefficients.mean(axis=0) @ z + sample.log_odds_shift
         of_action = anchors.pair_scores(centred, np.array([surprise, took - expit(linear)]))
@@ -89,34 +95,9 @@ class _Looker:
             chosen[outcome] = list(dict.fromkeys([*always, *best, *missed]))
         return chosen
 
-    def _reading(
-        self, fit: ComparisonFits, outcome: int, z: Array, took: Array, y: Array
-    ) -> Reading:
-        profile = self.shared.profile
-        suspects, source = (
-            profile.suspects[outcome],
-            np.concatenate([[-1], profile.expansion.source]),
-        )
-        owner = np.full(len(source), -1)
-        for i, (_, first, width, _) in enumerate(suspect.column for suspect in suspects):
-            owner[(source >= first) & (source < first + width)] = i
-        is_settled = (owner < 0) & (source < self.study.n_visible(fit.comparison))
-        models = (("propensity", 0), ("control_outcome", outcome))
-        reliance = is_settled * sum(_reliance(fit, *model) for model in models)
-        most = [j for j in np.argsort(-reliance)[:SETTLED_COLUMNS] if is_settled[j] and j]
-        indexes = [(is_settled * fit.of(*m).linear.coefficients.mean(axis=0)) @ z for m in models]
-        settled = np.vstack([z[[0, *most]], *indexes])
-        found = compare_readings(settled, z[owner >= 0], owner[owner >= 0], took, y, suspects)
-        return found.model_copy(update={"shift": found.shift * profile.outcomes.scale[outcome]})
-
-
-def _reliance(fit: ComparisonFits, stage: str, outcome: int) -> Array:
-    sizes = np.abs(fit.of(stage, outcome).linear.coefficients.mean(axis=0))
-    return np.asarray(sizes / max(sizes[1:].max(initial=0), 1e-12))
-
 
 def with_second_look(
-    blocks: Blocks, study: Study, shared: SharedFits, fits: list[ComparisonFits]
+    blocks: Passes, study: Study, shared: SharedFits, fits: list[ComparisonFits]
 ) -> list[ObservationalFits]:
     def needs_one(comparison: int) -> bool:
         return bool(

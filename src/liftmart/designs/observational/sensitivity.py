@@ -32,16 +32,17 @@ def _elements(rows: Rows, effect: float, taker_share: float) -> Array:
     else:
         error = rows.residual - took * effect
         weight, functional = weight / taker_share, took / (1 - e) / taker_share**2
+    weight = weight / rows.stands_for
     return np.array([error**2, 2 * functional - weight**2, weight**2])
 
 
 def sensitivity(found: Estimate) -> Steps[list[Row]]:
-    size = found.n_treated + found.n_control
-    share = found.n_treated / size
+    takers, size = yield lambda rows: (rows.kept.taker_weight.sum(), rows.kept.stands_for.sum())
+    share = takers / size
 
     def sums(everyone: Rows) -> tuple[Array, Array, Array, int]:
         terms = doubly_robust_terms(everyone)
-        elements = _elements(everyone.kept, found.value, share).sum(axis=1)
+        elements = _elements(everyone.kept, found.value, share) @ everyone.kept.stands_for
         weighted, is_tilted = np.vecdot(terms.weights, terms.values), bool(everyone.adjustment.tilt)
         return elements, terms.weights.sum(axis=1), weighted, is_tilted
 
@@ -54,7 +55,8 @@ def sensitivity(found: Estimate) -> Steps[list[Row]]:
 
     def meat(everyone: Rows) -> Array:
         terms = doubly_robust_terms(everyone)
-        deviation = _elements(everyone.kept, found.value, share) - means[:, None]
+        rows = everyone.kept
+        deviation = rows.weighted(_elements(rows, found.value, share) - means[:, None])
         of_reach = (means[0] * deviation[chosen] + means[chosen] * deviation[0]) / (
             2 * reach * size
         )

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from liftmart.designs.observational import readings
 from liftmart.designs.observational.overlap import Overlap
 from liftmart.doubts import Doubt
 from liftmart.inference.balance import Balance
-from liftmart.inference.cautions import EXCLUDE, few_clusters, refusal
+from liftmart.inference.cautions import EXCLUDE, NO_FEATURES, few_clusters, refusal, too_many_values
+from liftmart.inference.suspect_columns import about_suspects
 from liftmart.learning.suspects import Suspect
 from liftmart.learning.targets import MIN_CONTROLS, MIN_TAKERS
 from liftmart.passes.study import Study
+from liftmart.spec.analyses import WHICH_DESIGN
 from liftmart.text import plain_name, rounded_number
 
 TRIMMED_CAUTION = 0.02
@@ -54,7 +55,9 @@ def no_overlap(
             "grouped_action",
             f"Rows with the same {name!r} nearly all took the action, or all did not. Either each"
             " customer has several rows, or whole groups such as stores acted together.",
-            "Name the customer's or the group's column in cluster_column.",
+            "Name the customer's or the group's column in cluster_column. If the rows are periods"
+            ' before and after a change, use "design": "difference_in_differences".'
+            f" {WHICH_DESIGN}",
             name,
         )
     if feature.startswith("first_day_") and study.windows:
@@ -68,9 +71,7 @@ def no_overlap(
     for suspect in suspects:
         _, first, width, _ = suspect.column
         if gap >= 1 and feature in study.features[first : first + width]:
-            return readings.about_suspects(
-                [suspect], "It tells takers from controls almost perfectly."
-            )
+            return about_suspects([suspect], "It tells takers from controls almost perfectly.")
     if (
         study.comparisons[balance.comparison].pacing
         and overlap.takers_trimmed < overlap.n_takers / 2
@@ -123,21 +124,10 @@ def doubts_about_comparison(
         )
     yield from few_clusters(study, min(overlap.taker_clusters, overlap.control_clusters))
     for name in map(plain_name, codes.too_large):
-        yield Doubt(
-            code="too_many_values",
-            message=f"{name!r} goes with both the action and the outcome, but has too many values"
-            " to compare customers within each.",
-            remedy="Group its values, or put fewer actions in the analysis.",
-            feature=name,
-        )
+        yield too_many_values(name)
     yield from study.comparisons[balance.comparison].doubts
     if not balance.has_features and not (study.codes or codes.matched):
-        yield Doubt(
-            code="not_adjusted",
-            message="There are no features that vary, so this is an effect only if the action was"
-            " randomised.",
-            remedy="Add columns that were measured before the action.",
-        )
+        yield NO_FEATURES
 
 
 def _trimming(

@@ -10,7 +10,7 @@ from liftmart.engines.local.blocks import LocalBlocks, count_threads, threads
 from liftmart.engines.local.hashing import xxhash64
 from liftmart.engines.local.table import LocalTable
 from liftmart.passes.block import Block
-from liftmart.tables.encoding import encode, join, readings
+from liftmart.tables.encoding import assembled, encode, readings
 from liftmart.tables.layout import Layout
 
 PIECE_CELLS = 6_000_000
@@ -59,6 +59,6 @@ class LocalEngine:
 
         with threads(count_threads()) as each:
             pieces = list(each(cut, range(0, max(table.count(), 1), size)))
-            joined = each(lambda parts: join(parts, ("group", "key")), zip(*pieces, strict=True))
+            joined = each(lambda parts: assembled(parts, layout), zip(*pieces, strict=True))
             blocks = [Block(number, arrays) for number, arrays in enumerate(joined)]
         return LocalBlocks([block for block in blocks if len(block.key)] or blocks[:1])

@@ -175,6 +175,16 @@ class LocalTable(Table):
         known = len(ids) - ids.null_count
         return known, pc.count_distinct(ids).as_py() if known else 0
 
+    def count_distinct(self, names: list[str]) -> int:
+        keys = {
+            f"key{i}": self.text(name) if self.is_text(name) else self.column(name)
+            for i, name in enumerate(names)
+        }
+        return len(pa.table(keys).group_by(list(keys)).aggregate([]))
+
+    def mean(self, name: str) -> float:
+        return float(pc.mean(self.finite(name)).as_py())
+
     def value_counts(self, names: list[str], limit: int) -> dict[str, ValueCounts]:
         def count(name: str) -> ValueCounts:
             counts = pa.Table.from_struct_array(self.text(name).fill_null(MISSING).value_counts())

@@ -46,7 +46,7 @@ Source = tuple[int, str, str | None]  # a block's number, its file, and its pred
 
 def fits_the_driver(study: Study) -> bool:
     predicted = sum(len(c.outcomes) for c in study.comparisons) * (3 + study.repeats)
-    cells = study.n_rows * (len(study.features) + predicted + 20)
+    cells = study.n_rows * study.n_periods * (len(study.features) + predicted + 20)
     return cells <= DRIVER_CELLS and study.n_rows <= DRIVER_ROWS
 
 

@@ -22,13 +22,13 @@ from liftmart.engines.spark.table import SparkTable
 from liftmart.engines.spark.versions import dealt, to_arrow
 from liftmart.storage import Access
 from liftmart.tables import cohort
-from liftmart.tables.encoding import encode, join, readings
+from liftmart.tables.encoding import assembled, encode, join, readings
 from liftmart.tables.layout import Layout
 
 BLOCKS_SCHEMA = "block int, features binary, data binary"
 BUFFER_BYTES = 48_000_000
 MAX_PIECES_PER_CUT = 1024
-APART = ("x", "activity", "acted", "day", "flows")
+APART = ("x", "activity", "acted", "day", "flows", "drift")
 PLAIN_NUMBERS = (T.BooleanType, T.IntegralType, T.FloatType, T.DoubleType)
 
 Batches = Iterator[pa.RecordBatch]
@@ -113,7 +113,7 @@ def pack(table: SparkTable, layout: Layout, for_scoring: bool = False) -> Output
         return _cut((piece for _, piece in _received(batches, spool)), 1, spool)
 
     def assemble(batches: Batches) -> Batches:
-        return delivered(layout.study, _assemble(spool, batches))
+        return delivered(layout.study, _assemble(layout, spool, batches))
 
     pieces = rows.mapInArrow(cut_rows, PIECES_SCHEMA)
     if span > 1:
@@ -126,7 +126,7 @@ def pack(table: SparkTable, layout: Layout, for_scoring: bool = False) -> Output
 def _packed_here(rows: pa.Table, layout: Layout) -> pa.Table:
     columns = {name: rows[name].combine_chunks() for name in rows.column_names}
     block = columns["block"].to_numpy()
-    arrays = join([encode(columns, layout) | {"block": block}], ("block", "group", "key"))
+    arrays = assembled([encode(columns, layout) | {"block": block}], layout)
     block = arrays.pop("block")
     return pa.Table.from_batches(
         _block_row(int(number), {name: a[..., block == number] for name, a in arrays.items()})
@@ -171,9 +171,9 @@ def _received(batches: Batches, spool: Spool) -> Iterator[tuple[int, Piece]]:
             yield part, dict(codec.Arrays.of(spool.receive(piece)))
 
 
-def _assemble(spool: Spool, batches: Batches) -> Batches:
+def _assemble(layout: Layout, spool: Spool, batches: Batches) -> Batches:
     for number, received in groupby(_received(batches, spool), key=itemgetter(0)):
-        arrays = join((piece for _, piece in received), ("group", "key"))
+        arrays = assembled((piece for _, piece in received), layout)
         del arrays["block"]
         yield _block_row(number, arrays)
 

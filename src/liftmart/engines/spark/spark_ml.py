@@ -42,7 +42,13 @@ class SparkMlModels:
         return from_arrow(self.spark, table)
 
     def fit(
-        self, algorithm: str, params: dict[str, Any], rows: Array, values: Array, folder: str
+        self,
+        algorithm: str,
+        params: dict[str, Any],
+        rows: Array,
+        values: Array,
+        weights: Array | None,
+        folder: str,
     ) -> None:
         from pyspark.ml import Pipeline
         from pyspark.ml.functions import array_to_vector
@@ -50,9 +56,11 @@ class SparkMlModels:
         estimator = estimator_class(algorithm)(**params)
         if estimator.hasParam("seed") and "seed" not in params:
             estimator.setSeed(0)  # the default is a hash that differs between Python processes
-        frame = self._frame(rows, label=values.astype(float)).repartition(
-            TRAINING_PARTITIONS, "position"
-        )
+        columns = {"label": values.astype(float)}
+        if weights is not None:
+            columns["weight"] = weights.astype(float)
+            estimator.setWeightCol("weight")
+        frame = self._frame(rows, **columns).repartition(TRAINING_PARTITIONS, "position")
         training = frame.sortWithinPartitions("position").withColumn(
             "features", array_to_vector(F.col("values"))
         )

@@ -181,6 +181,15 @@ class SparkTable(Table):
         known, distinct = self.aggregate([F.count(unit), F.count_distinct(unit)])
         return known, distinct
 
+    def count_distinct(self, names: list[str]) -> int:
+        keys = [self.text(name) if self.is_text(name) else column(name) for name in names]
+        return (
+            self.frame.select([k.alias(f"key{i}") for i, k in enumerate(keys)]).distinct().count()
+        )
+
+    def mean(self, name: str) -> float:
+        return float(self.aggregate([F.avg(self.finite(name))])[0])
+
     def value_counts(self, names: list[str], limit: int) -> dict[str, ValueCounts]:
         if not names:
             return {}

@@ -8,13 +8,14 @@ from statistics import median
 import pyarrow as pa
 from pyspark.sql import functions as F
 
-from liftmart.designs.observational.periods import days_before
 from liftmart.engines.spark.frames import Dataset, arrow_schema
 from liftmart.errors import SpecError
 from liftmart.events.extent import Extent, extent_of
 from liftmart.events.windows import LEAST_HISTORY, Calendar, Window
 from liftmart.findings import Row
+from liftmart.inference.periods import days_before
 from liftmart.limits import MAX_ACTIONS
+from liftmart.passes.study import LIST
 from liftmart.spec.events import EventSpec
 from liftmart.warehouse.run import Run, read_runs
 
@@ -120,6 +121,10 @@ def _event_rows(run: Run, log: Extent | None, events: Dataset, measures: Dataset
         moved = [row(number, window, shift) for number, window in enumerate(found)]
         least = min(LEAST_HISTORY, spec.lookback_days)
         rows += [one for one in moved if (one["days_seen"] or 0) >= least] or moved[-1:]
+    if spec.targeting:  # today's customers get features as a window's do, and nothing follows
+        today = rows[0]["data_complete_through"] + timedelta(1)
+        last = row(0, Window(today, "regular", 0, []), 0)
+        rows.append(last | {"period": LIST, "outcome_end": rows[0]["outcome_end"]})
     return rows
 
 

@@ -1,7 +1,7 @@
 """What the dbt Python models do for one run, up to packing. Their frames hold its rows only."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, partial, reduce
@@ -20,12 +20,15 @@ from liftmart.events.layout import event_layout
 from liftmart.events.log_faults import Logs
 from liftmart.events.tables import EventTables
 from liftmart.limits import MAX_ACTIONS
+from liftmart.passes.study import LIST
 from liftmart.progress import announce
 from liftmart.report.pages import grouped
 from liftmart.spec.analyses import TableSpec
 from liftmart.spec.events import EventSpec
 from liftmart.spec.reading import parse_spec
 from liftmart.tables.layout import Layout
+from liftmart.tables.scoring import scoring_layout
+from liftmart.targeting.prices import with_targeting
 from liftmart.text import plain_name
 from liftmart.warehouse.input_states import read_input
 from liftmart.warehouse.run import Run, read_runs
@@ -36,6 +39,7 @@ LAYOUTS_SCHEMA = (
     "period string, layout string, n_source_rows bigint, id_column string, duplicate_ids bigint,"
     " missing_values map<string, bigint>"
 )
+MAIN, STUDIES, EVERY_PERIOD = ("main",), ("main", "placebo"), ("main", "placebo", LIST)
 LISTED_FEATURES = 200
 JOIN_KEY = "liftmart_predicted_for"
 
@@ -80,9 +84,8 @@ class Units:
     def table(self, period: str) -> SparkTable:
         if self.run["kind"] == "event":
             return self.events(period).units()
-        table = SparkTable(
-            read_input(self.plan.spark, self.run["states"], self.run["relations"][0])
-        )
+        relation = self.run["relations"][int(period == LIST)]
+        table = SparkTable(read_input(self.plan.spark, self.run["states"], relation))
         for columns in self._predicted():
             unit = table.id_text(table.resolve(self.table_spec().id_column or "", "id_column"))
             named = columns.withColumnRenamed("customer_id", JOIN_KEY)
@@ -149,13 +152,16 @@ def _event_layouts(units: Units, models: EventModels) -> list[tuple[Any, ...]]:
         units.run["data_complete_through"],
     )
     found = {}
-    for (period,), windows in grouped(units.windows.records(), "period").items():
+    studied = [window for window in units.windows.records() if window["period"] != LIST]
+    for (period,), windows in grouped(studied, "period").items():
         windows.sort(key=lambda window: window["window_number"])
         span = windows[0]["as_of"], max(window["outcome_end"] for window in windows)
         first = Logs(windows[0], days, closures, shared_share or 0.0, bool(is_given), span)
         logs = {window["window_number"]: replace(first, window=window) for window in windows}
-        found[period] = event_layout(units.events(period), actions, logs)
+        found[period] = with_targeting(event_layout(units.events(period), actions, logs))
     main, real = found["main"], [action for action in actions if not action["is_made_up"]]
+    if main.study.keys.targeting:
+        found[LIST] = main.for_others(units.events(LIST).cohort.count(), is_list=True)
     _announce_windows(name, units.events("main").spec, main)
     announce(
         f"{name}: {len(real):,} action{'s' * (len(real) > 1)}, {main.study.n_rows:,}"
@@ -190,7 +196,10 @@ def _table_layouts(units: Units) -> list[tuple[Any, ...]]:
             f"{name}: not adjusting for {_listed(unused)}. Each has one value for everyone, or is"
             " text with another for each row."
         )
-    return [_layout_row("main", layout)]
+    found, targeting = {"main": layout}, layout.study.keys.targeting
+    if targeting and targeting.table:
+        found[LIST] = scoring_layout(layout, units.table(LIST), is_list=True)
+    return [_layout_row(period, one) for period, one in found.items()]
 
 
 def _label_layouts(units: Units) -> list[tuple[Any, ...]]:
@@ -222,12 +231,12 @@ def each_period(
     layouts_model: Dataset,
     schema: pa.Schema,
     build: Callable[[str, Layout], Output],
-    placebo: bool = True,
+    periods: Container[str],
 ) -> Output:
     built: dict[str, Any] = {
         period: build(period, layout)
         for period, layout in read_layouts(layouts_model).items()
-        if placebo or period == "main"
+        if period in periods
     }
     if not any(isinstance(rows, DataFrame) for rows in built.values()):
         empty = schema.insert(0, pa.field("period", pa.string())).empty_table()
@@ -252,7 +261,7 @@ def snapshots(units: Units, layouts_model: Dataset) -> Output:
     for run in read_runs(units.plan.where(kind="attribute")):
         sample = sampled_chances(units.catalog, run["run_id"], SNAPSHOT_ROWS)
         return sample.selectExpr("'main' as period", "*")
-    return each_period(layouts_model, arrow_schema(SNAPSHOT_SCHEMA), build, placebo=False)
+    return each_period(layouts_model, arrow_schema(SNAPSHOT_SCHEMA), build, MAIN)
 
 
 def blocks(units: Units, layouts_model: Dataset, gate: Dataset) -> Output | None:
@@ -261,5 +270,8 @@ def blocks(units: Units, layouts_model: Dataset, gate: Dataset) -> Output | None
     return each_period(
         layouts_model,
         arrow_schema(BLOCKS_SCHEMA),
-        lambda period, layout: pack(units.table(period), layout),
+        lambda period, layout: pack(
+            units.table(period), layout, for_scoring=period == LIST and not layout.study.windows
+        ),
+        EVERY_PERIOD,
     )

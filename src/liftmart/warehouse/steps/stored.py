@@ -1,5 +1,6 @@
 """Fits and findings as the rows that a run stores, and back."""
 
+import json
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
@@ -52,3 +53,8 @@ def read_customer_models(findings: Dataset) -> Summary:
         [CustomerModel.model_validate_json(row["finding"]) for row in models],
         [Unmatched.model_validate_json(row["finding"]) for row in unmatched],
     )
+
+
+def read_estimates(findings: Dataset) -> list[Finding]:
+    rows = findings.where(kind="estimates").records("action", "outcome", "finding")
+    return [Finding("estimates", r["action"], r["outcome"], json.loads(r["finding"])) for r in rows]

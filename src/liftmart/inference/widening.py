@@ -8,7 +8,7 @@ part of it that a study of the full size would not have is added to the variance
 import numpy as np
 
 from liftmart.learning.boosting import Trees
-from liftmart.learning.models import ComparisonFits, TargetFit
+from liftmart.learning.models import TargetFit
 from liftmart.learning.profile import Profile
 from liftmart.learning.refining import training_rates
 from liftmart.passes.study import Study
@@ -23,14 +23,12 @@ def _rests_on_sample(fit: TargetFit) -> bool:
 
 
 def widening(
-    study: Study, profile: Profile, fits: ComparisonFits, outcome: int, estimand: str
+    study: Study, profile: Profile, of_action: TargetFit, of_outcome: list[TargetFit]
 ) -> float:
     """The factor on a standard error. One model that learned from everyone is enough for 1."""
-    stages = ["control_outcome", *(["taker_outcome"] if estimand == "ATE" else [])]
-    of_outcome = any(_rests_on_sample(fits.of(stage, outcome)) for stage in stages)
-    if not (of_outcome and _rests_on_sample(fits.of("propensity"))):
+    if not (_rests_on_sample(of_action) and any(map(_rests_on_sample, of_outcome))):
         return 1.0
-    sizes = profile.arm_sizes[fits.comparison]
-    sampled = sizes * training_rates(study, profile)[fits.comparison]
-    variance_ratio = (1 / sampled).sum() / (1 / sizes).sum()
+    sizes = profile.arm_sizes[of_action.target.comparison]
+    sampled = sizes * training_rates(study, profile)[of_action.target.comparison]
+    variance_ratio = (1 / sampled[sizes > 0]).sum() / (1 / sizes[sizes > 0]).sum()
     return float(np.sqrt(1 + BIAS_IN_STANDARD_ERRORS**2 * (variance_ratio - 1)))

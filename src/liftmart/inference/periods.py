@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from liftmart.arrays import Array
+from liftmart.inference.rows import Rows
 
 Unit = Literal["week", "month"]
 
@@ -54,3 +55,14 @@ class Periods(NamedTuple):
         for i, (first, last) in enumerate(zip(self.first_days, self.last_days, strict=True)):
             table[first - low : last - low + 1] = i
         return np.asarray(np.take(table, days - low, mode="clip"))
+
+    def totals(self, rows: Rows, day: Array, own_days: int) -> Array:
+        """(periods, rows) the outcome in each, without an event's own lines so near to its day."""
+        size, width = len(day), len(self.first_days) + 1
+        totals = np.zeros(width * size)
+        for sign, measure in zip((1, -1), rows.study.outcomes[rows.outcome].measures, strict=False):
+            flows = rows.flows(measure)
+            since = flows.day - day[flows.row]
+            values = flows.value * ~(flows.is_own & (np.abs(since) <= own_days))
+            totals += sign * np.bincount(size * self.place(since) + flows.row, values, len(totals))
+        return totals.reshape(width, size)[:-1]

@@ -1,5 +1,7 @@
 """The effect in each action window, and whether it differs between them by more than chance."""
 
+from datetime import date
+
 import numpy as np
 from scipy.special import chdtrc
 
@@ -18,10 +20,14 @@ def drift_p_value(rows: list[Row]) -> float | None:
     return float(chdtrc(len(rows) - 1, (((estimates - mean) / errors) ** 2).sum()))
 
 
+def window_row(first: date, last: date) -> Row:
+    return {"window_start": str(first), "window_end": str(last)}
+
+
 def cohort_rows(study: Study, by_cohort: list[Estimate | None], shift: float) -> list[Row]:
     assert study.windows
     rows = [
-        {"window_start": str(first), "window_end": str(last)} | row
+        window_row(first, last) | row
         for (first, last), found in zip(study.windows.cohorts, by_cohort, strict=True)
         if (row := part_row(study, found, shift))
     ]

@@ -1,0 +1,1 @@
+"""Effects for each customer, and the lists that are made from them, beside other libraries."""

@@ -1,0 +1,1 @@
+"""Differences in differences, instruments and doses, beside diff-diff and DoubleML."""

@@ -1,0 +1,2 @@
+-- How those who act only if offered differ from everyone.
+{{ liftmart.findings('compliers') }}

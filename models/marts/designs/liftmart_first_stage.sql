@@ -1,0 +1,2 @@
+-- What the offer did to the action and to the outcome.
+{{ liftmart.findings('first_stage') }}

@@ -1,0 +1,2 @@
+-- Whether takers and controls moved alike before the action.
+{{ liftmart.findings('trend_checks') }}

@@ -1,0 +1,1 @@
+"""Whom to give which action next, and what that will earn."""
