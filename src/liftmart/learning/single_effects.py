@@ -54,7 +54,7 @@ class _Ridge(NamedTuple):
 
 @dataclass
 class Posterior:
-    """The Gram matrix has the candidates first, and then the columns of the ridge, ending with m0."""
+    """The Gram matrix has the candidates, then the columns of the ridge, which end with m0."""
 
     gram: Array
     priors: Array  # of each candidate
