@@ -14,7 +14,7 @@ demo: .venv/installed-demo
 	@"$(BIN)/python" examples/complete_journey/load.py $(DEMO)
 	@"$(BIN)/liftmart" build --project-dir $(DEMO)
 	@echo 'To look further: . .venv/bin/activate && cd $(DEMO) && liftmart sql "select * from att"'
-	@"$(BIN)/liftmart" report --project-dir $(DEMO)
+	@"$(BIN)/liftmart" report --project-dir $(DEMO) --currency '$$'
 
 retailer: .venv/installed-demo
 	"$(BIN)/python" -m examples.simulated_retailer.run build/retailer

@@ -21,6 +21,7 @@ from liftmart.cli.profile import read_profile
 from liftmart.cli.scaffold import scaffold
 from liftmart.release import package_folder
 from liftmart.session.opening import open_session
+from tests.browser import open_page as open_page
 from tests.restoring import restored
 
 os.environ["LIFTMART_WARM_MINUTES"] = "0"

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from benchmarks.customer_effects.scenarios import TUNED_ON, UNSEEN, World
+from benchmarks.customer_effects.scenarios import SETS, World
 
 
 def liftmart(world: World) -> Any:
@@ -74,10 +74,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tool", choices=TOOLS)
     parser.add_argument("--replications", type=int, default=10)
-    parser.add_argument("--tuned-on", action="store_true")
+    parser.add_argument("--scenarios", choices=SETS, default="fresh")
     given = parser.parse_args()
     with Parallel(-1) as parallel:
-        for scenario in TUNED_ON if given.tuned_on else UNSEEN:
+        for scenario in SETS[given.scenarios]:
             jobs = (delayed(replicate)(given.tool, scenario, s) for s in range(given.replications))
             error, covers, spread = np.mean(parallel(jobs), axis=0)
             figures = f"RMSE {error**0.5:.3f}, covers {covers:.1%}, true spread {spread**0.5:.3f}"

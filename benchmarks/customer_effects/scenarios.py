@@ -55,7 +55,8 @@ def in_proportion(rng: Random) -> World:
     return _world(rng, x, expit(x[:, 0] - 1), base, base * (0.1 + 0.2 * (x[:, 2] > 0)), base / 2)
 
 
-# These were not looked at until the constants were fixed. The first four are Nie and Wager's.
+# These changed no estimate, but the intervals were widened with them in view. The first four are
+# Nie and Wager's.
 def hard_nuisance(rng: Random) -> World:
     x = rng.random((2000, 6))
     wave = np.sin(np.pi * x[:, 0] * x[:, 1])
@@ -121,7 +122,72 @@ def faint(rng: Random) -> World:
     return _world(rng, x, expit(base / 2 - 0.5), base, 1 + 0.3 * np.tanh(x[:, 0] + x[:, 4]), 2)
 
 
-Scenarios = list[Callable[[Random], World]]
-TUNED_ON: Scenarios = [one_line, weak_and_confounded, corner, many_small, in_proportion]
-UNSEEN: Scenarios = [hard_nuisance, trial, constant, unrelated_arms, two_sigmoids]
-UNSEEN += [targeted_selection, conversion, rare_and_wide, faint]
+# Nothing was chosen with these in view.
+def lapsing(rng: Random) -> World:
+    x = np.column_stack([rng.exponential(60, 3000), rng.poisson(4, 3000), _normal(rng, 3000, 5)])
+    effect = 3 * np.exp(-(((x[:, 0] - 70) / 50) ** 2))
+    return _world(rng, x, expit(0.2 * x[:, 1] - 1.5), x[:, 1] - x[:, 0] / 50, effect, 2)
+
+
+def three_tiers(rng: Random) -> World:
+    x = np.column_stack([rng.integers(3, size=2500), _normal(rng, 2500, 9)])
+    effect = np.array([0, 2, 0.5])[x[:, 0].astype(int)]
+    return _world(rng, x, expit(x[:, 1] / 2 + x[:, 0] / 2 - 1), x[:, 1] + x[:, 2] ** 2, effect)
+
+
+def crossing(rng: Random) -> World:
+    x = _normal(rng, 3000, 10)
+    return _world(rng, x, 0.3, x[:, 2] + x[:, 3], 0.5 + 0.6 * x[:, 0] * x[:, 1])
+
+
+def alike_features(rng: Random) -> World:
+    x = _normal(rng, 2500, 1) + 0.7 * _normal(rng, 2500, 12)
+    return _world(rng, x, expit(x[:, 0] - 1), x[:, :4].sum(axis=1), 1 + 0.3 * x[:, 6:9].sum(axis=1))
+
+
+def saturating(rng: Random) -> World:
+    x = np.exp(0.6 * _normal(rng, 3000, 6))
+    effect = 2 * np.minimum(x[:, 0], 1.5) - x[:, 1] / 2
+    return _world(rng, x, expit(np.log(x[:, 0]) - 0.5), 3 * x[:, 0] + x[:, 2], effect, x[:, 0])
+
+
+def small_niche(rng: Random) -> World:
+    x = _normal(rng, 4000, 8)
+    return _world(rng, x, 0.5, x[:, 0] - x[:, 1], 0.2 + 2.5 * (x[:, 4] > 1.4))
+
+
+def small_study(rng: Random) -> World:
+    x = _normal(rng, 500, 6)
+    return _world(rng, x, expit(x[:, 0] - 0.5), x[:, 0] + x[:, 1], 1 + 0.5 * np.abs(x[:, 1]))
+
+
+def heavy_tails(rng: Random) -> World:
+    x, noise = _normal(rng, 4000, 8), np.exp(0.7 * rng.normal(size=4000))
+    effect = 1 + np.maximum(x[:, 0], x[:, 1])
+    return _world(rng, x, expit(x[:, 2] - 1), 2 * x[:, 2], effect, noise)
+
+
+SETS: dict[str, list[Callable[[Random], World]]] = {
+    "tuned_on": [one_line, weak_and_confounded, corner, many_small, in_proportion],
+    "widened_on": [
+        hard_nuisance,
+        trial,
+        constant,
+        unrelated_arms,
+        two_sigmoids,
+        targeted_selection,
+        conversion,
+        rare_and_wide,
+        faint,
+    ],
+    "fresh": [
+        lapsing,
+        three_tiers,
+        crossing,
+        alike_features,
+        saturating,
+        small_niche,
+        small_study,
+        heavy_tails,
+    ],
+}

@@ -6,5 +6,5 @@ import re
 
 
 def action_pages(html):
-    packed = re.findall(r'id="packed-\d+"[^>]*>([^<]*)<', html)
+    packed = re.findall(r'data-action="[^"]*">([^<]*)<', html)
     return [gzip.decompress(base64.b64decode(page)).decode() for page in packed]

@@ -24,7 +24,7 @@ SPECS = {
 def project(new_project):
     """The app adds 4 a week for good. A coupon adds 3 for each percent, up to 10.
 
-    A card adds 20 for those who have used the site, and nothing for the others.
+    A card adds 20 for those who use the site, and nothing for the others.
     """
     rng, everyone, project = np.random.default_rng(0), np.arange(N), new_project("designs")
     rate, region = rng.gamma(6, 0.02, N), rng.integers(3, size=N)
@@ -50,7 +50,10 @@ def project(new_project):
     events = pd.concat(
         [
             pd.DataFrame({"customer_id": everyone, "day": began, "event_name": "app"}),
-            pd.DataFrame({"customer_id": everyone[uses_site], "day": 20, "event_name": "site"}),
+            *(
+                pd.DataFrame({"customer_id": everyone[uses_site], "day": day, "event_name": "site"})
+                for day in range(5, N_DAYS, 20)
+            ),
             pd.DataFrame({"customer_id": everyone[got_card], "day": 140, "event_name": "card"}),
             pd.DataFrame({"customer_id": joiners, "day": joined, "event_name": "joined"}),
             pd.DataFrame(

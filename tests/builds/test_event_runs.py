@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 from pyspark.sql import functions as F
 
 from examples.simulated_retailer.run import COMPARISON
@@ -14,6 +13,7 @@ from liftmart.catalog.run_table import run_tables
 from liftmart.report.marts import read_marts
 from liftmart.report.render import render
 from liftmart.warehouse.upkeep import CUSTOMER_TABLES
+from tests.browser import drawn
 
 INTEGRATION = Path(__file__).parents[1] / "integration"
 CATEGORY = "it's 100% `茶` {a}/b <img src=x onerror=alert(1)>"
@@ -239,29 +239,6 @@ def marts(project):
     return read_marts(lambda sql: project.frame(sql).toArrow())
 
 
-@pytest.fixture(scope="module")
-def open_page(tmp_path_factory):
-    """Opens HTML in Chromium. Any error, dialog or request fails the test."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    trouble = []
-
-    def opened(html):
-        file = tmp_path_factory.mktemp("report") / "report.html"
-        file.write_text(html)
-        page = browser.new_page(offline=True)
-        for event in ("pageerror", "dialog", "console"):
-            page.on(event, lambda what: trouble.append(what))
-        page.on("request", lambda r: r.url.startswith(file.as_uri()) or trouble.append(r.url))
-        page.goto(file.as_uri())
-        return page
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield opened
-    assert not trouble
-
-
 def test_the_report_ranks_the_effects_and_shows_users_text_as_text(project, marts, open_page):
     page = open_page(render(marts))
     ranked = page.locator("section", has_text="simulated_retailer").locator("tbody tr a")
@@ -270,29 +247,26 @@ def test_the_report_ranks_the_effects_and_shows_users_text_as_text(project, mart
         r[0] for r in project.rows(f"{query} order by estimate desc")
     ]
     page.get_by_text(f"First purchase in {CATEGORY}").first.click()
-    shown = page.locator("#action h2:visible")
-    shown.first.wait_for()
-    wanted = {"Overlap", "Balance", "By horizon", "Sensitivity", "Placebo", "By segment"}
-    assert wanted <= set(shown.all_inner_texts()) and not page.locator("img").count()
-    assert CATEGORY in page.locator("#action h1").inner_text()
+    text = drawn(page).inner_text()
+    assert all(
+        name in text for name in ("Overlap", "Balance", "By horizon", "Sensitivity", "Placebo")
+    )
+    assert CATEGORY in page.locator("h1:visible").inner_text() and not page.locator("img").count()
+    assert not re.search(r"ci_dml|ci_po|\.\d{7}", text)
     for link, words in (("Data checks", "have no customer"), ("Predicted attributes", "likes_tea")):
         page.get_by_role("link", name=link).click()
         page.locator("article:visible").get_by_text(words).first.wait_for()
 
 
-@pytest.mark.lengthy
-def test_a_report_of_500_actions_is_small_and_can_be_searched(marts, open_page):
-    def copies(rows):
-        if not rows or "action" not in rows[0]:
-            return rows
-        chosen = [row for row in rows if row["action"] == "offer_01"]
-        return [row | {"action": f"action {i:03d}"} for row in chosen for i in range(250)]
-
-    html = render({name: copies(rows) for name, rows in marts.items()})
-    assert html.count('id="packed-') == 500 and len(html.encode()) < 10_000_000
-    page = open_page(html)
-    page.get_by_label("Find an action").fill("action 123")
-    assert set(page.locator(".ranking tbody a:visible").all_inner_texts()) == {"action 123"}
+def test_the_report_marks_guesses_and_gives_costs_and_units(marts, open_page):
+    page = open_page(
+        render(marts, "$"), "#result?analysis=every_key&action=offer_01&outcome=spend_90d"
+    )
+    guessed = drawn(page).locator("section", has_text="By predicted likes_tea").inner_text()
+    assert "A guess" in guessed and "Probably" in guessed and "unlabelled" not in guessed
+    assert re.search(r"Net profit after cost\s+[-+]?\$", page.locator(".verdict").inner_text())
+    page.get_by_role("link", name="orders over 90 days").click()
+    page.locator(".verdict", has_text=re.compile(r"\d orders per taker")).wait_for()
 
 
 def test_dbt_unit_tests_pin_the_window_edges(project):

@@ -154,9 +154,7 @@ def test_the_details_and_the_placebo_are_pooled_too(project):
 def test_the_report_draws_the_curves(project):
     pages = action_pages(render(read_marts(lambda sql: project.frame(sql).toArrow())))
     (page,) = (page for page in pages if "</a> letter <small>" in page)
-    assert all(
-        words in page for words in ("Week by week", "<b>21 days</b>", "By window", "<polygon")
-    )
+    assert all(words in page for words in ("Week by week", "<b>21 days</b>", "By start date"))
 
 
 @pytest.mark.parametrize("as_of", ["2023-04-21", "2023-07-30"])
@@ -218,12 +216,15 @@ def test_other_rows_from_some_day_on_change_no_earlier_window_and_the_run_moves_
     assert max(new)[0] == "2023-09-28" and len({day for day, _ in new}) == 9
 
 
-def test_a_difference_in_differences_stands_beside_the_default_design_and_agrees(project):
-    for action, truth in (("voucher", shop.VOUCHER), ("joined", 8 * shop.CLUB_A_WEEK)):
-        outcome = "spend_in:tea" if action == "voucher" else "spend"
-        rows = mart(project, "method_comparison", action, outcome).set_index("method")
-        beside = rows.loc["difference_in_differences"]
-        assert abs(beside.estimate - truth) < 0.8 * beside.interval_width < 30 and beside.agrees
+def test_a_difference_in_differences_stands_beside_the_default_design(project):
+    rows = mart(project, "method_comparison", "joined").set_index("method")
+    beside = rows.loc["difference_in_differences"]
+    assert abs(beside.estimate - 8 * shop.CLUB_A_WEEK) < 0.8 * beside.interval_width < 30
+    assert beside.agrees
+    # The letter came with most vouchers, and only the default design can tell the two apart.
+    assert not mart(project, "method_comparison", "voucher").set_index("method").agrees[beside.name]
+    reasons = mart(project, "att_by_method", "voucher").set_index("method").status_reason
+    assert "other campaigns" in reasons[beside.name]
     assert set(mart(project, "att", "voucher")["design"]) == {"observational"}
     methods = mart(project, "att_by_method", "voucher", "retained").set_index("method")
     assert methods["status_code"]["difference_in_differences"] == "no_earlier_period"

@@ -24,7 +24,7 @@ def randomised(compliers, seed=0, n=4000):
 
 @pytest.mark.filterwarnings("ignore")
 def test_it_matches_doubleml_on_the_same_models():
-    ours = liftmart.estimate(made(is_linear=False), SPEC)
+    ours = liftmart.estimate(made(is_linear=False, n=6000), SPEC)
     blocks, scale = ours._analysis.predicted.blocks, ours._analysis.fits.shared.profile.outcomes
 
     def joined(name):
@@ -34,12 +34,16 @@ def test_it_matches_doubleml_on_the_same_models():
     # Each arm's weights are to average 1. DoubleML's own option would group by the action.
     means = np.mean(z / chance), np.mean((1 - z) / (1 - chance))
     given = {"ml_m": np.where(z, chance * means[0], 1 - (1 - chance) * means[1])}
+    assert abs(given["ml_m"] - 0.5).max() < 0.49  # or DoubleML would clip it
     for arm, stage in enumerate(("control_outcome", "taker_outcome")):
         given[f"ml_g{arm}"] = scale.centre[0] + scale.scale[0] * joined(f"0/{stage}/0")
         given[f"ml_r{arm}"] = joined(f"0/{stage}/1")
     data = doubleml.DoubleMLData.from_arrays(joined("x").T, y, d, z)
     theirs = doubleml.DoubleMLIIVM(
-        data, LinearRegression(), LogisticRegression(), LogisticRegression()
+        data,
+        LinearRegression(),
+        LogisticRegression(),
+        LogisticRegression(),
     ).fit(external_predictions={"d": {name: values[:, None] for name, values in given.items()}})
     assert ours.att.estimate[0] == pytest.approx(theirs.coef[0], abs=1e-6)
     assert ours.att.std_error[0] == pytest.approx(theirs.se[0], rel=0.01)

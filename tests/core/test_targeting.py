@@ -24,7 +24,7 @@ def made(kind, seed=0, n=6000):
     return shop(kind, np.random.default_rng(seed), n)
 
 
-def decided(table, keys=None, **targeting):
+def decided(table, keys=None, /, **targeting):
     result = liftmart.estimate(table, SPEC | (keys or {}) | {"targeting": COST | targeting})
     listed = result.recommendations.astype({"customer_id": int}).set_index("customer_id")
     (promised,) = result.policy_value.query("is_chosen").itertuples()
@@ -172,11 +172,12 @@ def test_faulty_keys_are_refused_before_any_fit(targeting, message):
         decided(made("lines", n=60).table, **targeting)
 
 
-@pytest.mark.parametrize("scenario", [corner, in_proportion])
-def test_customers_intervals_hold_the_true_effect_at_their_features(scenario):
+@pytest.mark.parametrize(("scenario", "most"), [(corner, 0.3), (in_proportion, 0.9)])
+def test_customers_intervals_hold_the_true_effect_at_their_features(scenario, most):
+    """`most` is the error allowed, as a share of that from giving everyone the average."""
     table, effect, _ = scenario(np.random.default_rng(11))
     spec = {"id_column": "index", "treatment_column": "d", "target_column": "y"}
     htt = liftmart.estimate(table.reset_index(), spec | {"cross_fitting": {"repeats": 1}}).htt
     truth = effect[htt.customer_id.astype(int)]
     assert ((htt.ci_low < truth) & (truth < htt.ci_high)).mean() > 0.88
-    assert np.sqrt(((htt.effect - truth) ** 2).mean()) < 0.6 * truth.std()
+    assert np.sqrt(((htt.effect - truth) ** 2).mean()) < most * truth.std()

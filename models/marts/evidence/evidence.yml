@@ -144,7 +144,10 @@ models:
         description: Whether the placebo's interval includes zero.
       - name: agrees
         data_type: boolean
-        description: Whether the gap is within two standard errors of the less precise of the two, or within 5%.
+        description: Whether the gap is within allowed_gap.
+      - name: allowed_gap
+        data_type: double
+        description: Two standard errors of the less precise of the two estimates, or 5% of the headline if that is more.
 
   - name: liftmart_sensitivity_bounds
     description: How far an unmeasured confounder of each strength could move the headline effect.

@@ -6,6 +6,14 @@ with methods as (
             partition by run_id, action, outcome
         ) as headline
     from {{ ref('liftmart_att_by_method') }}
+),
+
+with_limits as (
+    select
+        *,
+        greatest(2 * std_error, 2 * headline.std_error, 0.05 * abs(headline.estimate))  -- noqa: RF01,RF03
+            as allowed_gap
+    from methods
 )
 
 select
@@ -25,10 +33,9 @@ select
     methods.ci_high - methods.ci_low as interval_width,
     abs(placebo.estimate) as placebo_error,
     placebo.ci_low <= 0 and placebo.ci_high >= 0 as placebo_covers_zero,
-    abs(methods.estimate - methods.headline.estimate) <= greatest(
-        2 * methods.std_error, 2 * methods.headline.std_error, 0.05 * abs(methods.headline.estimate)
-    ) as agrees
-from methods
+    abs(methods.estimate - methods.headline.estimate) <= methods.allowed_gap as agrees,
+    methods.allowed_gap
+from with_limits as methods
 left join {{ ref('liftmart_placebo_effects') }} as placebo
     on
         methods.run_id = placebo.run_id

@@ -247,6 +247,9 @@ def build(context: typer.Context, project_dir: ProjectDir = None, target: Target
 @app.command()
 def report(
     out: Annotated[Path | None, typer.Option(help="Default: report.html in the project.")] = None,
+    currency: Annotated[
+        str | None, typer.Option(help="The sign or code to show with money, such as € or SEK.")
+    ] = None,
     project_dir: ProjectDir = None,
     target: Target = None,
 ) -> None:
@@ -260,7 +263,7 @@ def report(
     catalog = _catalog(project_dir, target, writes=False)
     if not catalog.table_names() >= set(MARTS):
         raise LiftmartError("The marts are not all there yet. Run dbt build first.")
-    write_report(read_marts(lambda sql: to_arrow(catalog.spark.sql(sql))), file)
+    write_report(read_marts(lambda sql: to_arrow(catalog.spark.sql(sql))), file, currency)
     print(f"The report is at {file}")
 
 

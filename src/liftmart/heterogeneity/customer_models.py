@@ -8,6 +8,8 @@ from liftmart.arrays import Array, Stored, StoredArray
 from liftmart.inference.rows import Rows
 from liftmart.passes.block import held_out
 
+MISFIT = 0.04  # a shape is least right at its extremes, where it gives the most
+
 
 class ScoreScale(Stored):
     """Where one repeat's scores lie among the takers."""
@@ -73,7 +75,7 @@ class CustomerModel(Stored):
         learned = score - by.centre
         given = learned * by.slope * (self.kind == "learned")
         variance = variance + by.unseen_variance + self.projections[0].covariance[0, 0]
-        return self.average + given, np.sqrt(variance + (learned - given) ** 2)
+        return self.average + given, np.sqrt(variance + (learned - given) ** 2 + MISFIT * given**2)
 
     def effects(self, rows: Rows) -> tuple[Array, Array]:
         """The effect and its standard error."""

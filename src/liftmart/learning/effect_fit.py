@@ -28,7 +28,7 @@ QUIETEST = 0.03  # of the mean noise
 MAX_TERMS = 60
 MIN_ROWS_FOR_TREES = 2_000
 # What the shapes can't follow, as shares of the variance of what they and the trees do.
-MISSED_BY_SHAPES, MISSED_BY_TREES = 0.01, 0.5
+MISSED_BY_SHAPES, MISSED_BY_TREES = 0.03, 0.5
 
 
 class Learned(NamedTuple):

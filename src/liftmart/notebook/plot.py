@@ -6,7 +6,9 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from liftmart.report.lines import LISTED_EFFECTS
-from liftmart.report.pages import grouped, in_points, outcome_label
+from liftmart.report.names import outcome_label
+from liftmart.report.pages import grouped
+from liftmart.report.units import unit_of
 
 COLOURS = {"ok": "#1f5fa8", "caution": "#c77700"}
 AS_TEXT: dict[str, Any] = {"parse_math": False}
@@ -25,20 +27,23 @@ def plot_effects(att: list[dict[str, Any]], naive: dict[tuple[str, str], float |
         layout="constrained",
     )
     for (axes,), rows in zip(grid, panels, strict=True):
+        unit = unit_of(rows[0])
         for place, row in enumerate(rows):
             if row["estimate"] is None:
                 axes.annotate("not estimable", (0, place), (6, -3), textcoords="offset points")
                 continue
-            plain = row["naive"] * (100 if row["is_rate"] else 1)
-            row = in_points(row) if row["is_rate"] else row
+            effect, low, high, plain = (
+                unit.times * row[name] for name in ("estimate", "ci_low", "ci_high", "naive")
+            )
             label = "Effect and 95% interval" + ", with a caution" * (row["status"] != "ok")
-            axes.hlines(place, row["ci_low"], row["ci_high"], COLOURS[row["status"]], linewidth=2)
-            axes.plot(row["estimate"], place, "o", color=COLOURS[row["status"]], label=label)
+            axes.hlines(place, low, high, COLOURS[row["status"]], linewidth=2)
+            axes.plot(effect, place, "o", color=COLOURS[row["status"]], label=label)
             axes.plot(plain, place, "D", color="grey", fillstyle="none", label="Naive difference")
         axes.axvline(0, color="black", linewidth=0.8)
         axes.set_yticks(range(len(rows)), [row["action"] for row in rows], **AS_TEXT)
         axes.set_ylim(len(rows) - 0.5, -0.5)
         axes.set_title(f"Effect on {outcome_label(rows[0])}", loc="left", **AS_TEXT)
+        axes.set_xlabel(f"In {unit.name}", **AS_TEXT)
         axes.spines[["top", "right"]].set_visible(False)
     keys = {line.get_label(): line for (axes,) in grid for line in axes.lines}
     if named := {

@@ -178,8 +178,10 @@ class Result:
             self._ranked, {(r["action"], r["outcome"]): r["estimate"] for r in naive}
         )
 
-    def report(self, path: str | os.PathLike[str] = "report.html") -> Path:
+    def report(
+        self, path: str | os.PathLike[str] = "report.html", currency: str | None = None
+    ) -> Path:
         """Writes the HTML file that `liftmart report` would, and gives its path."""
         file = Path(path).expanduser().resolve()
-        write_report(read_marts(self._local.query), file)
+        write_report(read_marts(self._local.query), file, currency)
         return file

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from liftmart.doubts import title
+from liftmart.report.names import in_order
 from liftmart.report.numbers import number
+from liftmart.report.verdicts import finding
 
 LISTED_EFFECTS = 40
 CHOSEN_LISTS = "select * from policy_value where is_chosen"
@@ -19,7 +21,7 @@ ESTIMANDS = {
 
 def effect_lines(att: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     widths = [max(len(row[name]) for row in att) for name in ("action", "outcome")]
-    for row in att:
+    for row in sorted(att, key=lambda row: in_order(row["outcome"])):
         effect = f"not estimable. {row['status_reason']}"
         if row["estimate"] is not None:
             times, unit = (100, " points") if row["is_rate"] else (1, "")
@@ -27,7 +29,8 @@ def effect_lines(att: Sequence[Mapping[str, Any]]) -> Iterator[str]:
             numbers = (times * row[name] for name in ("estimate", "ci_low", "ci_high"))
             value, low, high = (f"{number:+,.{digits}f}" for number in numbers)
             status = ": ".join(filter(None, (row["status"], title(row["status_code"]))))
-            status += " (negative control)" * bool(row["is_negative_control"])
+            if not (found := finding(dict(row))).is_clear:
+                status += f" ({found.label.lower()})"
             effect = f"{value:>9}{unit}  95% interval {low:>9} to {high:>9}  {status}"
         yield f"  {row['action']:<{widths[0]}}  {row['outcome']:<{widths[1]}}  {effect}"
 
@@ -36,7 +39,7 @@ def policy_lines(chosen: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     for row in chosen:
         error = (row["ci_high"] - row["ci_low"]) / 4
         value, low, high = (
-            number(row[name], True, error).replace("\u2212", "-")
+            number(row[name], True, error)
             for name in ("net_value_per_customer", "ci_low", "ci_high")
         )
         yield f"  {row['verdict']}"

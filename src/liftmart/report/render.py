@@ -4,17 +4,21 @@ import base64
 import gzip
 import hashlib
 from datetime import UTC, datetime
+from importlib.metadata import distribution
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from liftmart.report import numbers, pages
+from liftmart import doubts
+from liftmart.report import evidence, names, numbers, units, verdicts
 from liftmart.report.marts import Marts
+from liftmart.report.pages import Report
 
 TEMPLATES = Path(__file__).with_name("templates")
+SCRIPTS = ("files.js", "charts.js", "list.js", "navigation.js")
 
 
-def _environment() -> Environment:
+def _environment(report: Report) -> Environment:
     environment = Environment(
         loader=PackageLoader("liftmart.report"),
         autoescape=True,
@@ -22,39 +26,52 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals |= {"report": report, "units": units}
+    environment.globals |= {"verdicts": verdicts, "evidence": evidence}
     environment.filters |= {
         "number": numbers.number,
-        "rounded": numbers.rounded,
+        "short": numbers.short,
         "percent": numbers.percent,
         "count": "{:,.0f}".format,
-        "action_label": pages.action_label,
-        "gist": pages.gist,
-        "outcome_label": pages.outcome_label,
-        "axis": lambda rows, *keys: numbers.Axis.over(row[key] for row in rows for key in keys),
+        "counted": lambda n, noun: f"{n:,} {noun}{'s' * (n != 1)}",
+        "tidy": names.tidy,
+        "action_label": names.action_label,
+        "outcome_label": names.outcome_label,
+        "per_whom": names.per_whom,
+        "in_order": lambda rows, key: sorted(rows, key=lambda row: names.in_order(row[key])),
+        "caution_title": doubts.title,
+        "span": lambda rows, *keys: numbers.Span.over(row[key] for row in rows for key in keys),
     }
     return environment
 
 
-def render(marts: Marts) -> str:
-    environment, report = _environment(), pages.Report(marts)
-    template = environment.get_template("action.html")
-    # An action's page stays compressed until it is opened, so 500 of them are small and quick.
-    packed = [
-        base64.b64encode(gzip.compress(template.render(results=rows).encode(), mtime=0)).decode()
-        for rows in report.actions
-    ]
-    script = (TEMPLATES / "report.js").read_text()
+def _packed(text: str) -> str:
+    """What is packed is not read until it is opened, so 500 actions are small and quick."""
+    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+
+
+def _hash(script: str) -> str:
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
+def render(marts: Marts, currency: str | None = None) -> str:
+    report = Report(marts, currency)
+    environment = _environment(report)
+    action = environment.get_template("action.html")
+    script = "\n".join((TEMPLATES / name).read_text("utf-8") for name in SCRIPTS)
+    plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+    library = plotly.read_text("utf-8")
     return environment.get_template("report.html").render(
-        report=report,
-        packed=packed,
-        now=datetime.now(UTC),
+        packed=[(rows[0], _packed(action.render(results=rows))) for rows in report.actions],
+        library=_packed(library),
         script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        hashes=[_hash(script), _hash(library)],
+        now=datetime.now(UTC),
     )
 
 
-def write_report(marts: Marts, file: Path) -> None:
+def write_report(marts: Marts, file: Path, currency: str | None = None) -> None:
     unfinished = file.with_name(f".{file.name}.unfinished")
     file.parent.mkdir(parents=True, exist_ok=True)
-    unfinished.write_text(render(marts), encoding="utf-8")
+    unfinished.write_text(render(marts, currency), encoding="utf-8")
     unfinished.replace(file)

@@ -15,10 +15,11 @@ from liftmart.arrays import Array
 from liftmart.designs.difference_in_differences.cells import Grid, Side, Units, effects
 from liftmart.designs.difference_in_differences.evidence import METHOD, Evidence
 from liftmart.designs.difference_in_differences.models import MAX_COLUMNS
-from liftmart.doubts import Doubt
+from liftmart.doubts import Doubt, is_material
 from liftmart.findings import Finding, Row, findings_of
 from liftmart.inference import cautions
 from liftmart.inference.cohorts import window_row
+from liftmart.inference.estimate import Estimate
 from liftmart.inference.headline import estimate_rows, is_refused
 from liftmart.inference.periods import Periods
 from liftmart.inference.rows import Rows
@@ -160,6 +161,8 @@ class _Result:
         doubts += evidence.doubts()
         if at_the_till and rival is not None:
             doubts.append(_comes_with_a_purchase(headline.value, rival))
+        if self.timing.beside and rival is not None:
+            doubts += _with_other_campaigns(headline, rival)
         tables = {"estimates": estimate_rows(about, headline, None, doubts)[:1]}
         return (
             tables if is_refused(doubts) else tables | self._evidence(evidence, found, at_the_till)
@@ -230,6 +233,17 @@ def _comes_with_a_purchase(estimate: float, rival: float) -> Doubt:
         remedy="Prefer the default design for actions that are taken while shopping.",
         could_move_by=abs(estimate - rival),
     )
+
+
+def _with_other_campaigns(found: Estimate, rival: float) -> list[Doubt]:
+    doubt = Doubt(
+        code="same_day_campaign",
+        message="Takers and controls differ in which other campaigns they got on the same day,"
+        f" and this design counts those too. The default design gives {rounded_number(rival)}.",
+        remedy="Prefer the default design, which tells the campaigns apart.",
+        could_move_by=abs(found.value - rival),
+    )
+    return [doubt] * is_material(found.value - rival, found.value, 2 * found.std_error)
 
 
 def findings(
