@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 DEMO := build/demo
 MARKS ?= not slow and not lengthy
 
-.PHONY: demo retailer test test-slow test-platforms lint lint-sql lint-types prerequisites
+.PHONY: docs demo retailer test test-slow test-platforms lint lint-sql lint-types prerequisites
 
 # The demo is too short for Java's optimising compiler to pay for itself.
 demo: export JAVA_TOOL_OPTIONS := -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m
@@ -18,6 +18,9 @@ demo: .venv/installed-demo
 
 retailer: .venv/installed-demo
 	"$(BIN)/python" -m examples.simulated_retailer.run build/retailer
+
+docs: .venv/installed-dev
+	"$(BIN)/python" docs/reference/generate.py
 
 test: lint
 	"$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder -rs -m "$(MARKS)"

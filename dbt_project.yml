@@ -1,5 +1,5 @@
 name: liftmart
-version: 0.6.0
+version: 0.7.0
 config-version: 2
 require-dbt-version: [">=1.12.0", "<1.13.0"]
 profile: liftmart

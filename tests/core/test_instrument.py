@@ -24,7 +24,7 @@ def randomised(compliers, seed=0, n=4000):
 
 @pytest.mark.filterwarnings("ignore")
 def test_it_matches_doubleml_on_the_same_models():
-    ours = liftmart.estimate(made(is_linear=False, n=6000), SPEC)
+    ours = liftmart.estimate(made(), SPEC)
     blocks, scale = ours._analysis.predicted.blocks, ours._analysis.fits.shared.profile.outcomes
 
     def joined(name):

@@ -88,11 +88,11 @@ def by_score(
         unseen_variance=UNSEEN * att.std_error**2,
     )
     model = constant.model_copy(update={"calibration": calibration, "scales": ranked.scales})
-    explanation = "No ranking held up out of sample, so everyone gets the average."
+    explanation = "The data does not show that some customers gain more, so each gets the average."
     # Where the floor applies the takers' variance may be understated, so the bar is doubled.
     if ranked.z > CLEAR_SLOPE * (2 if att.variance_floored else 1):
         model = model.model_copy(update={"kind": "learned"})
-        explanation = "The ranking held up on customers that it was not learned from."
+        explanation = "Some customers gain more than others, which held up on a fresh sample."
     elif ranked.z > CLEAR_SLOPE:
         explanation = "Too few takers, for so skewed an outcome, to trust a ranking."
     summary = ranked.evidence | {"explanation": explanation}

@@ -9,7 +9,7 @@ class Advice(NamedTuple):
     # The cautions that a result gets if the fault could move it.
     cautions: tuple[str, ...] = ()
     # Said when no result has one of them.
-    otherwise: str = "It is too small to change any result."
+    otherwise: str = "No. It could not move any result by much."
 
 
 UNSIZED = "liftmart can't tell how much this matters, and it could touch every result."

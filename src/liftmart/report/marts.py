@@ -40,7 +40,9 @@ QUERIES = {
     "experiment_checks": "select * from experiment_checks where {latest}",
     "trend_checks": "select * from trend_checks where {latest}",
     "first_stage": "select * from first_stage where {latest}",
-    "complier_profiles": "select * from complier_profiles where {latest} order by -abs(difference)",
+    "complier_profiles": """
+        select * from complier_profiles where {latest} order by -abs(difference)
+    """,
     "dose_response": "select * from dose_response where {latest} order by dose",
     "dose_checks": "select * from dose_checks where {latest}",
     "policy_summary": "select * from policy_summary where {latest} order by analysis_name",

@@ -33,19 +33,40 @@ class Action(Keys):
         None, description='An event_name; several that count as one; or "*" for each of them.'
     )
     first_purchase_in: Values | None = Field(
-        None, description='A value; several that count as one; or "*" for each of them.'
+        None, description='A category; several that count as one; or "*" for each of them.'
     )
-    name: Name | None = Field(None, description="Its name in the marts.")
-    column: Name | None = Field(None, description="Where first_purchase_in looks: category.")
-    occurrence: Literal["first", "any"] = "first"
-    comparison: Literal["active", "all"] | None = None
+    name: Name | None = Field(
+        None,
+        description="Its name in the marts. Default: the event's, or one such as"
+        " first_purchase_in:BAKERY.",
+    )
+    column: Name | None = Field(
+        None,
+        description="The column of transactions in which first_purchase_in looks. Default:"
+        " category.",
+    )
+    occurrence: Literal["first", "any"] = Field(
+        "first",
+        description="first leaves out those who took the action before. any keeps them, and"
+        " adjusts for it.",
+    )
+    comparison: Literal["active", "all"] | None = Field(
+        None,
+        description="all ignores shopping in the action window. active keeps only those who"
+        " bought in it. Default: takers are compared with those who were as active up to the day"
+        " of acting.",
+    )
     outcome_starts: Literal["after_window", "action"] = Field(
-        "after_window", description="action counts from the day of a mailing or the like."
+        "after_window",
+        description="after_window, or action to count from the very day. Use action for what is"
+        " done to a customer, such as a mailing.",
     )
     dose: Name | None = Field(
         None, description="The column that says how much, such as a discount.", exclude_if=not_
     )
-    min_customers: int | None = Field(None, ge=1, description='Fewest takers that "*" accepts: 30.')
+    min_customers: int | None = Field(
+        None, ge=1, description='The fewest takers for which "*" makes an action. Default: 30.'
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

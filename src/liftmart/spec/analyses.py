@@ -52,7 +52,7 @@ Names = Annotated[list[Name], one_or_more(str), Field(min_length=1)]
 
 class Analysis(ModelKeys):
     json_schema: str | None = Field(None, alias="$schema", exclude=True)
-    analysis_name: Name = Field(description="Free text; it names the results in every mart.")
+    analysis_name: Name = Field(description="Any text. It names the results in every mart.")
     design: str = Field(
         DEFAULT_DESIGN,
         exclude_if=lambda name: name == DEFAULT_DESIGN,
@@ -64,7 +64,9 @@ class Analysis(ModelKeys):
 class Ratio(Keys):
     """A target such as spend for each order: one column's total over another's."""
 
-    ratio: Annotated[list[Name], Field(min_length=2, max_length=2)]
+    ratio: Annotated[list[Name], Field(min_length=2, max_length=2)] = Field(
+        description="The column on top, and the column below."
+    )
     name: Name | None = Field(None, description='Its name in the marts. Default: "spend/orders".')
 
     @property
@@ -78,26 +80,43 @@ class TableSpec(Analysis):
     role_keys: ClassVar[tuple[str, ...]] = (WEIGHT,)
 
     table: Name = Field(description="A loaded table, one of your dbt models, or schema.table.")
-    target_column: Annotated[Names, Field(max_length=MAX_OUTCOMES)]
-    treatment_column: Annotated[Names, Field(max_length=MAX_ACTIONS)]
-    id_column: Name | None = None
+    target_column: Annotated[Names, Field(max_length=MAX_OUTCOMES)] = Field(
+        description="The outcome: one column or a list. Each holds numbers, or yes and no."
+    )
+    treatment_column: Annotated[Names, Field(max_length=MAX_ACTIONS)] = Field(
+        description="The action: one column or a list, with 1 and 0, true and false, or yes and"
+        " no. Each column's takers are compared with all its other rows."
+    )
+    id_column: Name | None = Field(
+        None, description="The customer's id. Without it, an id is made from each row's values."
+    )
     control_value: str | bool | int | float | None = Field(
-        None, description="The treatment value that means no action."
+        None,
+        description="The value that means no action, if the treatment column has other values"
+        " than yes and no. Each other value is then an action, and is compared with this one"
+        " alone.",
     )
     features: list[Name] | None = Field(
-        None, description="Columns measured before the action; * is a wildcard. Default: the rest."
+        None,
+        description="The columns to adjust for. Each must have been measured before the action."
+        " Names may have * in them. Default: every other column.",
     )
-    exclude_features: list[Name] = []
+    exclude_features: list[Name] = Field(
+        [], description="The columns not to adjust for. Names may have * in them."
+    )
     missing_values: dict[Name, list[float | str]] = Field(
-        {}, description="For a column, the values that mean missing, such as -999.", exclude_if=not_
+        {},
+        exclude_if=not_,
+        description='For any column, the values that mean missing, such as {"spend": [-999]}.',
     )
     weight_column: Name | None = Field(
         None, description="How many customers each row of a sample stands for.", exclude_if=not_
     )
     features_as_of: Day | None = Field(
         None,
-        description="When the features were measured. Needed to use a predicted attribute.",
         exclude_if=not_,
+        description="The date before which nobody had acted. It is needed only to use a"
+        " predicted attribute.",
     )
 
     @model_validator(mode="after")

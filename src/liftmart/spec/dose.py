@@ -2,13 +2,15 @@
 
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from liftmart.spec.analyses import TableSpec, refuse_customer_keys
 
 
 class DoseSpec(TableSpec):
-    design: Literal["dose"]
+    design: Literal["dose"] = Field(
+        description="The treatment column is an amount, with 0 for none."
+    )
 
     @model_validator(mode="after")
     def _check_dose(self) -> Self:

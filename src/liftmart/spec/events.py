@@ -25,7 +25,10 @@ LATEST = "latest"
 
 
 class Placebo(Keys):
-    shift_days: Days
+    shift_days: Days = Field(
+        description="How far back to move. It must be at least the action window plus the"
+        " longest horizon, which is the default."
+    )
 
 
 class Between(Keys):
@@ -33,8 +36,10 @@ class Between(Keys):
 
     model_config = ConfigDict(serialize_by_alias=True)
 
-    first: Day | None = Field(None, alias="from")
-    until: Day | None = None
+    first: Day | None = Field(
+        None, alias="from", description="The first day on which a window may start."
+    )
+    until: Day | None = Field(None, description="The last day on which one may start.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -79,34 +84,58 @@ Horizons = Annotated[list[Days], one_or_more(int), Field(min_length=1, max_lengt
 
 class EventSpec(Analysis):
     as_of: AsOf | None = Field(
-        None, description='Default: every window that fits. Or dates, "latest", or from and until.'
+        None,
+        description='When the action windows start: "latest", a date, a list of dates that are'
+        " each a run, or an object with from and until. Default: every window that fits.",
     )
-    actions: Annotated[list[Action], Field(min_length=1, max_length=MAX_ACTIONS)]
-    lookback_days: Days = 365
-    action_window_days: Days = 30
+    actions: Annotated[list[Action], Field(min_length=1, max_length=MAX_ACTIONS)] = Field(
+        description="What the customers did."
+    )
+    lookback_days: Days = Field(365, description="How far back the features look.")
+    action_window_days: Days = Field(
+        30, description="The action must happen within this many days of as_of."
+    )
     horizon_days: Horizons | None = Field(
-        None, description="Default: one that fits the data, or 365 where as_of is a date."
+        None,
+        description="The days over which the outcome is added up: a number or a list. Default:"
+        " one that fits the data, or 365 where as_of is a date.",
     )
     outcomes: Annotated[
         list[EventOutcome], one_or_more(EventOutcome), Field(min_length=1, max_length=MAX_OUTCOMES)
-    ] = ["spend"]
+    ] = Field(
+        ["spend"], description="spend, orders, profit, retained, or objects for other outcomes."
+    )
     curve_period: Literal["week", "month"] | None = Field(
-        None, description="Default: weeks for a horizon of up to half a year."
+        None,
+        description="The step of effect_curve: week or month. Default: weeks for a horizon of"
+        " up to half a year.",
     )
     negative_controls: NegativeControls = Field(
         0, description="A number of made-up actions, or real ones that are known to do nothing."
     )
-    population: Name | None = Field(None, description="A table of the customer_ids to study.")
-    data_complete_through: Day | None = Field(None, description="The last day with complete data.")
-    placebo: bool | Placebo = False
+    population: Name | None = Field(
+        None, description="A table of the customer_ids to study. Default: everyone."
+    )
+    data_complete_through: Day | None = Field(
+        None,
+        description="The last day with complete data. Give it to confirm that thin last days"
+        " are complete. Default: the last full day.",
+    )
+    placebo: bool | Placebo = Field(
+        False,
+        description="Repeats the study in an earlier period, where it should find nothing:"
+        " true, or an object with shift_days.",
+    )
     compare_with: Literal["difference_in_differences"] | None = Field(
-        None, description="A second design, to set beside the default one.", exclude_if=not_
+        None,
+        exclude_if=not_,
+        description="difference_in_differences, to set that design beside the default one.",
     )
     features: list[Name] = Field(
         [],
-        description="Undated columns of customers that no action changes, and predicted"
-        " attributes.",
         exclude_if=not_,
+        description="Columns of an undated customers table that no action can change, such as"
+        " the year of birth, and predicted attributes to adjust for. Names may have * in them.",
     )
     exclude_features: list[Name] = Field(
         [], description="Columns of customers not to adjust for; * is a wildcard.", exclude_if=not_

@@ -22,16 +22,25 @@ Share = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 class ExperimentSpec(TableSpec):
     role_keys = (WEIGHT, "probability_column")
 
-    design: Literal["experiment"]
-    target_column: Annotated[  # type: ignore[assignment]
+    design: Literal["experiment"] = Field(description="Chance decided who got what.")
+    target_column: Annotated[
         list[Target], one_or_more(str | Ratio), Field(min_length=1, max_length=MAX_OUTCOMES)
-    ]
-    weighting: Weighting = Weighting(estimand="ATE")
+    ] = Field(  # type: ignore[assignment]
+        description='The outcome: a column, a ratio such as {"ratio": ["spend", "orders"]}, or'
+        " a list of these."
+    )
+    weighting: Weighting = Field(
+        Weighting(estimand="ATE"), description="An experiment always gives the ATE."
+    )
     assignment_shares: dict[Name, Share] | None = Field(
-        None, description="For each value of the treatment column, the share meant to get it."
+        None,
+        description="The planned share of each arm, as fractions, percentages or whole numbers."
+        " Without it the arms' sizes are not checked.",
     )
     probability_column: Name | None = Field(
-        None, description="Each row's chance of being treated, where it differs between rows."
+        None,
+        description="Give this instead if the chances differ between rows. It holds each row's"
+        " chance of the arm that it got or, with two arms, of being treated.",
     )
 
     @model_validator(mode="before")

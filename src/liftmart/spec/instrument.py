@@ -11,7 +11,9 @@ from liftmart.spec.keys import Name
 class InstrumentSpec(TableSpec):
     role_keys = (WEIGHT, "instrument_column")
 
-    design: Literal["instrument"]
+    design: Literal["instrument"] = Field(
+        description="Chance decided who got an offer, and customers chose whether to act."
+    )
     instrument_column: Name = Field(description="Who got the offer. It must have two values.")
 
     @model_validator(mode="after")

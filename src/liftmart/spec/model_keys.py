@@ -11,7 +11,9 @@ from liftmart.spec.targeting import Targeting
 
 
 class LearnerStage(Keys):
-    stage: Literal["outcome_model", "propensity_model"]
+    stage: Literal["outcome_model", "propensity_model"] = Field(
+        description="outcome_model or propensity_model."
+    )
     algorithm: str = Field(
         "auto", description="auto, ridge, logistic, lightgbm, or a spark.ml.* or sklearn.* class."
     )
@@ -24,14 +26,18 @@ class LearnerStage(Keys):
 
 
 class ClusterKeys(Keys):
-    n_components: int = Field(300, ge=1)
-    n_clusters: int = Field(20, ge=2, le=200)
+    n_components: int = Field(300, ge=1, description="The principal components to keep.")
+    n_clusters: int = Field(20, ge=2, le=200, description="The groups of customers to make.")
 
 
 class HeterogeneityStage(Keys):
-    stage: Literal["heterogeneity"] = "heterogeneity"
-    method: Literal["auto", "pca_kmeans", "none"] = "auto"
-    hyperparams: ClusterKeys = ClusterKeys()
+    stage: Literal["heterogeneity"] = Field(
+        "heterogeneity", description="This stage gives the effect for each customer."
+    )
+    method: Literal["auto", "pca_kmeans", "none"] = Field(
+        "auto", description="auto, pca_kmeans or none."
+    )
+    hyperparams: ClusterKeys = Field(ClusterKeys(), description="The settings of pca_kmeans.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -41,44 +47,72 @@ class HeterogeneityStage(Keys):
 
 
 class Weighting(Keys):
-    method: Literal["iptw"] = "iptw"
-    estimand: Literal["ATT", "ATE"] = "ATT"
+    method: Literal["iptw"] = Field("iptw", description="There is only this one.")
+    estimand: Literal["ATT", "ATE"] = Field(
+        "ATT", description="ATT for the effect on the takers, or ATE for that on everyone."
+    )
 
 
 class Trimming(Keys):
     alpha: float | None = Field(
-        None, gt=0, lt=0.5, description="Default: 0.01 for doubly_robust, 0.001 for ci_dml."
+        None,
+        gt=0,
+        lt=0.5,
+        description="Customers whose chance of acting is within this of 1 are left out."
+        " Default: 0.01 for doubly_robust, 0.001 for ci_dml.",
     )
 
 
 class CrossFitting(Keys):
     repeats: int | None = Field(
-        None, ge=1, le=20, description="Splits into three folds. Default: 5, 3 or 1, by size."
+        None,
+        ge=1,
+        le=20,
+        description="How often the customers are split into three folds. Default: 5 up to"
+        " 20,000 rows, 3 up to 100,000, then 1; fewer in a pooled run with many actions.",
     )
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(0, ge=0, lt=2**31, description="Another number gives other folds.")
 
 
 class CiPo(Keys):
-    bins: int = Field(10, ge=1, le=100)
-    bootstrap_draws: int = Field(100, ge=20, le=2000)
+    bins: int = Field(
+        10, ge=1, le=100, description="The groups of customers, by their chance of acting."
+    )
+    bootstrap_draws: int = Field(
+        100, ge=20, le=2000, description="The resamples from which its interval comes."
+    )
 
 
 class ModelKeys(Keys):
     model_stages: list[
         Annotated[LearnerStage | HeterogeneityStage, Field(discriminator="stage")]
-    ] = []
-    weighting: Weighting = Weighting()
-    trimming: Trimming = Trimming()
-    cross_fitting: CrossFitting = CrossFitting()
-    ci_po: bool | CiPo = Field(False, description="Also run the binned baseline and its bootstrap.")
+    ] = Field([], description="The learners to use. Default: auto for each stage.")
+    weighting: Weighting = Field(Weighting(), description="Whom the effect is for.")
+    trimming: Trimming = Field(Trimming(), description="Who is too sure to act to be compared.")
+    cross_fitting: CrossFitting = Field(
+        CrossFitting(),
+        description="How customers are split, so that no model predicts those whom it learned"
+        " from.",
+    )
+    ci_po: bool | CiPo = Field(
+        False,
+        description="Also runs the method that compares groups of equally likely customers:"
+        " true, or an object.",
+    )
     cluster_column: Name | None = Field(
-        None, description="Units that share a value share a fold, and errors are cluster-robust."
+        None,
+        description="Give it if whole groups, such as stores, acted together. The intervals"
+        " then allow for that. In an event spec it is a column of customers.",
     )
     segments: Annotated[list[Name], Field(max_length=MAX_SEGMENTS)] | None = Field(
-        None, description="Columns to report effects by. Event specs default to every attribute."
+        None,
+        description="Columns or predicted attributes to report the effect by. Default: none for"
+        " a table, and every column of customers for an event spec.",
     )
     score_all_customers: bool = Field(
-        False, description="Also give an effect for each eligible customer who did not act."
+        False,
+        description="Fills customer_scores with an effect for each eligible customer who did"
+        " not act.",
     )
     targeting: Targeting | None = Field(
         None, description="Asks whom to give which action next.", exclude_if=lambda v: v is None

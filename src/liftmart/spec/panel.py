@@ -16,7 +16,9 @@ MissingPeriods = Literal["zero", "unknown"] | None
 class PanelSpec(TableSpec):
     role_keys = (WEIGHT, "time_column", "first_treated_column")
 
-    design: Literal["difference_in_differences"]
+    design: Literal["difference_in_differences"] = Field(
+        description="The table has a row for each unit and period."
+    )
     id_column: Name = Field(description="The unit, such as a store or a customer.")
     time_column: Name = Field(description="The period: a number, a date, or text such as 2024-03.")
     treatment_column: Annotated[list[Name], one_or_more(str), Field(max_length=MAX_ACTIONS)] = (
@@ -28,10 +30,14 @@ class PanelSpec(TableSpec):
         None, description="Or the period in which each unit began: 0 or blank for never."
     )
     control_group: ControlGroup = Field(
-        "not_yet_treated", description="Whether units that begin later are controls until then."
+        "not_yet_treated",
+        description="not_yet_treated uses units that begin later as controls until then."
+        " never_treated does not.",
     )
     missing_periods: MissingPeriods = Field(
-        None, description="Whether a period in which a unit has no row had an outcome of zero."
+        None,
+        description="zero if a period with no row had an outcome of zero, or unknown. liftmart"
+        " asks if it matters.",
     )
 
     @model_validator(mode="after")
