@@ -31,6 +31,7 @@ from liftmart.targeting.campaign import plan_campaign
 from liftmart.targeting.customers import unlike_anyone
 from liftmart.targeting.offers import open_market
 from liftmart.targeting.prices import with_targeting
+from liftmart.targeting.resemblance import resemblance
 
 
 class Engine(Protocol):
@@ -136,9 +137,13 @@ class Pipeline:
             self.layout, fits, summary.findings, summary.customer_models, summary.unmatched
         )
         market, listed = run(study.without_features(), steps), others or study
+        # An event study's list is of its own customers, on a later day.
+        if others and not self.study.windows:
+            varying = fits.shared.profile.expansion.plain
+            market = replace(market, resemblance=resemblance(study, others, varying))
         made = plan_campaign(self.layout, market, study, listed)
         make = partial(listing.list_rows, market, made.policy)
-        return made.findings, lambda wanted: listed.without_features().rows(
+        return made.findings, lambda wanted: market.needed(listed).rows(
             lambda block: map(wanted.of, make(block)), wanted.schema
         )
 

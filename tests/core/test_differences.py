@@ -215,3 +215,36 @@ def test_the_default_design_points_to_the_right_one():
     for amounts in (table.x1, table.month * 5):
         with pytest.raises(SpecError, match=r'"design": "dose".*Which design'):
             liftmart.estimate(table.assign(d=amounts), spec)
+
+
+def _stores(n=150):
+    """The first 60 begin in period 10, and that adds 50."""
+    rng, (unit, t) = np.random.default_rng(0), np.divmod(np.arange(n * 14), 14)
+    table = pd.DataFrame({"unit": unit, "t": t, "g": 10 * (unit < 60)})
+    usual = rng.normal(1000, 200, n)[unit] + rng.normal(0, 20, len(t))
+    return table.assign(y=usual + 50 * ((unit < 60) & (t >= 10)))
+
+
+def test_closed_stores_zeros_are_questioned_and_can_be_left_out():
+    table = _stores()
+    table.loc[(table.unit >= 140) & (table.t > 10), "y"] = 0
+    assert headline(table).status_code == "missing_code"
+    assert headline(table, missing_values={"y": []}).status == "ok"
+    row = headline(table, missing_values={"y": [0]})
+    assert row.status == "ok" and row.ci_low < 50 < row.ci_high
+
+
+def test_larger_takers_are_questioned_only_if_sales_move_in_percent():
+    table = _stores().assign(y=lambda t: t.y + 1000 * (t.g > 0))
+    assert (
+        headline(table.assign(y=table.y * (1 + 0.2 * (table.t >= 10)))).status_code
+        == "unequal_sizes"
+    )
+    assert headline(table.assign(y=table.y + 200 * (table.t >= 10))).status == "ok"
+
+
+@pytest.mark.parametrize(("day", "code"), [(1, None), (28, "partial_period")])
+def test_a_start_late_in_a_month_is_questioned(day, code):
+    table, months = _stores(), pd.date_range("2024-01-01", periods=14, freq="MS")
+    began = pd.Series(months[10].replace(day=day), table.index).where(table.g > 0)
+    assert headline(table.assign(t=months[table.t], g=began)).status_code == code

@@ -105,3 +105,10 @@ def test_segments_two_doses_and_a_missing_dose():
 def test_text_is_no_dose():
     with pytest.raises(SpecError, match="a dose must be a number"):
         headline(made(n=50).assign(d="10%"))
+
+
+def test_a_hump_is_not_passed_off_as_no_effect():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=2000), "d": 5.0 * rng.integers(5, size=2000)})
+    row = headline(table.assign(y=table.x - (table.d - 10).abs() + rng.normal(size=2000)))
+    assert row.status_code == "dose_turns" and "about 10," in row.status_reason

@@ -71,7 +71,7 @@ def test_a_result_prints_plots_and_reports(result, tmp_path):
     (axes,) = result.plot().axes
     assert [label.get_text() for label in axes.get_yticklabels()] == ["$d$"]
     assert list(axes.collections[0].get_segments()[0][:, 0]) == [row["ci_low"], row["ci_high"]]
-    assert f"{row['estimate']:.3f}" in result.report(tmp_path / "a" / "report.html").read_text()
+    assert f"{row['estimate']:.2f}" in result.report(tmp_path / "a" / "report.html").read_text()
     with pytest.raises(AttributeError, match="Did you mean 'segment_effects'"):
         _ = result.segment_efects
 

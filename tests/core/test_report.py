@@ -78,7 +78,7 @@ def test_a_clear_effect_says_how_much_how_sure_and_what_next(html, open_page):
     assert "Who gains most and least" in drawn(page).inner_text()
     assert ODD in "".join(page.locator(".chart text").all_text_contents())
     page.get_by_role("link", name="renewed").click()
-    page.get_by_text(re.compile(r"raises renewed by about \d\d?\.\d points")).wait_for()
+    page.get_by_text(re.compile(r"raises renewed by about [\d.]+ points")).wait_for()
 
 
 def test_what_could_be_nothing_gets_no_green_and_no_bold_total(html, open_page):

@@ -13,6 +13,7 @@ from scipy.special import expit
 import liftmart
 from benchmarks.customer_effects.lists import ARMS, COSTS, shop
 from benchmarks.customer_effects.scenarios import corner, in_proportion
+from examples.corner_shop import mail_test
 from liftmart.errors import DataError, SpecError
 
 SPEC = {"id_column": "id", "treatment_column": "arm", "control_value": "none", "target_column": "y"}
@@ -181,3 +182,51 @@ def test_customers_intervals_hold_the_true_effect_at_their_features(scenario, mo
     truth = effect[htt.customer_id.astype(int)]
     assert ((htt.ci_low < truth) & (truth < htt.ci_high)).mean() > 0.88
     assert np.sqrt(((htt.effect - truth) ** 2).mean()) < most * truth.std()
+
+
+def _ages(seed, n=5000):
+    """The offer adds 15, but takes 10 from those under 30."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"id": np.arange(n), "age": rng.integers(18, 80, n)})
+    table = table.assign(past=rng.lognormal(4, 0.7, n), arm=rng.choice(["none", "letter"], n))
+    effect = np.where(table.age < 30, -10, 15) * (table.arm == "letter")
+    return table.assign(y=table.past + effect + rng.normal(0, 60, n))
+
+
+@pytest.mark.parametrize(("who", "each_earns"), [("age < 30", -12), ("age > 50", 13)])
+def test_a_table_of_one_kind_of_customer_is_valued_on_that_kind(who, each_earns):
+    others = _ages(99).query(who).drop(columns=["arm", "y"])
+    _, listed, promised = decided(_ages(2), cost=np.int64(2), table=others)
+    earned = each_earns * listed.action.notna().mean()
+    assert promised.ci_low <= earned <= promised.ci_high and earned >= max(0.8 * each_earns, 0)
+
+
+@pytest.mark.parametrize("past", [0.0, np.nan])
+def test_customers_with_no_history_get_nothing_if_the_study_had_none(past):
+    others = _ages(99, 1000).drop(columns=["arm", "y"])
+    others.loc[:199, "past"] = past
+    _, listed, promised = decided(_ages(2), cost=2, table=others)
+    assert set(listed.reason[:200]) == {"nobody_comparable"} and listed.action[200:].notna().any()
+    assert "nobody comparable to 20%" in promised.verdict and "'past'" in promised.verdict
+
+
+def test_a_column_of_what_was_spent_is_no_cost():
+    table = _ages(2, 1000).assign(spent=lambda t: 5 * (t.arm == "letter"))
+    with pytest.raises(SpecError, match="seems to hold what was spent"):
+        decided(table, cost="spent", budget=100)
+
+
+def test_a_budget_that_pays_for_nobody_promises_nothing():
+    _, listed, promised = decided(_ages(2), cost=5, budget=3)
+    assert listed.action.isna().all() and promised.total_cost == promised.total_net_value == 0
+
+
+def test_the_budget_curve_is_spent_where_many_customers_are_worth_the_same():
+    table = mail_test(np.random.default_rng(0))
+    table = table.rename(columns={"customer_id": "id", "offer": "arm", "spend": "y"})
+    prices = {"cost": {"letter": 0.5, "coupon": 2}, "value_per_unit": 0.3}
+    result, *_ = decided(table, {"control_value": "nothing"}, **prices)
+    curve = result.policy_value.query("policy == 'recommended' and 1000 <= budget <= 8000")
+    assert len(curve) > 3 and (curve.total_cost > 0.95 * curve.budget).all()
+    # A coupon for a lapsed customer costs 2 and earns 2.8 after that.
+    assert (1.4 * curve.budget / len(table)).between(curve.ci_low, curve.ci_high).all()

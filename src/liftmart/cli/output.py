@@ -44,10 +44,19 @@ def write_csv(frame: DataFrame, out: TextIO) -> int:
     return sum(1 for row in rows if writer.writerow(map(_as_text, row)))
 
 
-def _cell(value: Any) -> Text:
-    if isinstance(value, float):
-        return Text(f"{value:,.2f}" if abs(value) >= 10 else f"{value:.4g}")
-    return Text("" if value is None else str(value).replace("\x1b", "?"))
+def _cells(column: list[Any]) -> list[Text]:
+    """Rounded figures line up, with as many decimals as the column needs."""
+    floats = [value for value in column if isinstance(value, float)]
+    decimals = next((n for n in range(3) if all(round(x, n) == x for x in floats)), None)
+
+    def shown(value: Any) -> str:
+        if not isinstance(value, float):
+            return "" if value is None else str(value).replace("\x1b", "?")
+        if decimals is not None:
+            return f"{value:z,.{decimals}f}"
+        return f"{value:,.2f}" if abs(value) >= 10 else f"{value:.4g}"
+
+    return [Text(shown(value)) for value in column]
 
 
 def print_table(frame: DataFrame, limit: int = SHOWN_ROWS) -> None:
@@ -63,8 +72,9 @@ def print_table(frame: DataFrame, limit: int = SHOWN_ROWS) -> None:
             overflow="fold",
             max_width=70,
         )
-    for row in rows[:limit]:
-        table.add_row(*map(_cell, row))
+    columns = (_cells(list(column)) for column in zip(*rows[:limit], strict=True))
+    for row in zip(*columns, strict=True):
+        table.add_row(*row)
     # As wide as it needs: squeezing twenty columns into the terminal would leave none readable.
     Console(width=10_000).print(table)
     if len(rows) > limit:

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from liftmart.errors import DataError, SpecError
 from liftmart.progress import log, showing_progress
 from liftmart.spec.analyses import WHICH_DESIGN, TableSpec
@@ -15,6 +17,15 @@ if TYPE_CHECKING:
 OPTIONAL = {"table": "the DataFrame", "analysis_name": "analysis"}
 
 
+def _plain(value: Any) -> Any:
+    """A number that was worked out from a table is NumPy's, and a spec takes Python's."""
+    if isinstance(value, dict):
+        return {_plain(key): _plain(one) for key, one in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def estimate(df: Any, spec: dict[str, Any] | str | os.PathLike[str]) -> Result:
     """Estimate a table spec, given as a dict or a path, on a table with one row per customer.
 
@@ -22,7 +33,7 @@ def estimate(df: Any, spec: dict[str, Any] | str | os.PathLike[str]) -> Result:
     In a dict, the `table` of `targeting` may be a table of the same kind.
     """
     source = "the spec" if isinstance(spec, dict) else Path(spec).name
-    content = spec if isinstance(spec, dict) else read_json(Path(spec))
+    content = _plain(spec) if isinstance(spec, dict) else read_json(Path(spec))
     if content.keys() & {"actions", "attribute_name"}:
         raise SpecError(f"{source} is not a table spec, so it needs the dbt models: run dbt build.")
     targeting = content.get("targeting")

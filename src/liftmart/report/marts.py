@@ -21,7 +21,7 @@ QUERIES = {
     "targeting_value": "select * from targeting_value where {latest} order by top_percent",
     "effect_distribution": "select * from effect_distribution where {latest}",
     "effect_profiles": "select * from effect_profiles where {latest} order by -abs(difference)",
-    "segment_effects": "select * from segment_effects where {latest} order by segment, segment_value",
+    "segment_effects": "select * from segment_effects where {latest}",
     "effect_curve": "select * from effect_curve where {latest} order by period",
     "cohort_effects": "select * from cohort_effects where {latest} order by window_start",
     "negative_control_summary": "select * from negative_control_summary where {latest}",

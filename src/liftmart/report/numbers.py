@@ -11,9 +11,8 @@ def number(value: float | None, signed: bool = False, error: float | None = None
     """Three digits; or, given its error, as many as that leaves worth reading."""
     if value is None:
         return ABSENT
-    digits = 1 if error else 2
-    size = abs(error or value)
-    decimals = min(8, max(0, digits - math.floor(math.log10(size)))) if size else 0
+    step = abs(error / 3 if error else value / 100)
+    decimals = min(8, max(0, -math.floor(math.log10(step)))) if step else 0
     return f"{value:{'+' if signed else ''}z,.{decimals}f}"
 
 

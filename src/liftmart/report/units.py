@@ -29,9 +29,9 @@ class Unit:
     def amount(self, value: float | None, error: float | None = None, signed: bool = False) -> str:
         if value is None:
             return ABSENT
-        return re.sub(
-            r"(?=\d)", lambda _: self.before, self.bare(value, error, signed), count=1
-        ) + (self.after)
+        text = self.bare(value, error, signed)
+        text += "0" * bool(self.before and text[-2:-1] == ".")  # $1.50, not $1.5
+        return re.sub(r"(?=\d)", lambda _: self.before, text, count=1) + self.after
 
     def total(self, value: float | None, signed: bool = False) -> str:
         """To three digits, since the rest are noise."""

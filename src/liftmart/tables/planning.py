@@ -94,12 +94,11 @@ class Planner:
             return 1.0
         n_rows, ((low, high, n_known),) = self.table.ranges([name])
         if n_known < n_rows or not (low >= 0 and high > 0):
-            fault = (
-                f"{n_rows - n_known:,} rows have none" if n_known < n_rows else f"it has {low:g}"
-            )
+            fault = f"it has {low:g}" if low < 0 else "all of them are 0"
+            fault = f"{n_rows - n_known:,} rows have none" if n_known < n_rows else fault
             raise SpecError(
-                f"{WEIGHT}: {name!r} must be a positive number in every row, but {fault}. To leave"
-                " a row out, give it a weight of 0."
+                f"{WEIGHT}: {name!r} must be a positive number, but {fault}. Give every row a"
+                " weight, with 0 for any that you want left out."
             )
         return float(f"{self.table.mean(name):.4g}")  # so that every engine has the same
 

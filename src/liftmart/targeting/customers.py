@@ -117,7 +117,14 @@ class Customers(Members):
         """They are eligible, and the study had both takers and controls like them."""
         peers = self._each(list(map(self._has_peers, self.market.offers, self._rows, strict=True)))
         is_unlike = self.block.arrays[IS_UNLIKE] if IS_UNLIKE in self.block.arrays else np.False_
-        return np.asarray(self.is_eligible & peers.astype(bool) & ~is_unlike)
+        return np.asarray(
+            self.is_eligible & peers.astype(bool) & ~is_unlike & (self._like_list > 0)
+        )
+
+    @cached_property
+    def _like_list(self) -> Array | float:
+        """How much commoner such customers are on the list than in the study."""
+        return self.market.resemblance.weight(self.block) if self.market.resemblance else 1.0
 
     def _net(self, effect: Array) -> Array:
         """Where nothing is known of the effect, only the cost counts."""
@@ -152,7 +159,7 @@ class Customers(Members):
             is_in = (self.block.arm[offer.rivals] != ABSENT).any(axis=0)
             if timing := self.study.comparisons[offer.model.comparison].timing:
                 is_in |= ~is_eligible & np.isin(self.block.window, timing.windows)
-            parts.append(is_in * self.stands_for)
+            parts.append(is_in * self.stands_for * np.maximum(self._like_list, 1e-6))
         return self._each(parts)
 
     @cached_property

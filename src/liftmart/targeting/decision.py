@@ -1,7 +1,7 @@
 """Chooses between targeting and the best single choice for all, and draws the budget curve."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from liftmart.arrays import Array
 from liftmart.findings import Row
 from liftmart.inference.estimate import Estimate
-from liftmart.passes.steps import Passes, Steps, on, run
+from liftmart.passes.steps import Passes, Steps, gather, on, run
 from liftmart.targeting import budgets
 from liftmart.targeting.budgets import HIGHEST, LOWEST, NOBODY, Ladder
 from liftmart.targeting.customers import Customers
@@ -29,6 +29,7 @@ CURVE = (
 )  # of what the list would cost with no budget
 # Each fold's choices are learned from the others, and the best of several is reported.
 WIDENING = 1.15
+NEARLY_SPENT = 0.95
 
 
 @dataclass(frozen=True)
@@ -79,13 +80,16 @@ class _Choice:
     first_single: int
     budget: float | None
     sent: float  # the share that is not held out
+    holds_with_more: bool = False
 
     @cached_property
     def single(self) -> tuple[int, float]:
         """The best one's offer, and the share of the customers that the budget pays for."""
         values, budget = self.values, np.inf if self.budget is None else self.budget
         costs = values.cost[self.first_single :] * values.n_customers * self.sent
-        shares = np.where(costs > budget, budget / np.maximum(costs, 1e-300), 1)
+        takers = np.maximum(values.share[self.first_single :] * values.n_customers * self.sent, 1)
+        affordable = np.floor(takers * budget / np.maximum(costs, 1e-9) + 1e-6)  # whole customers
+        shares = np.where(costs > budget, affordable / takers, 1)
         offer = int(np.append(0, shares * values.net[self.first_single :]).argmax()) - 1
         return offer, 0.0 if offer == NOBODY else float(shares[offer])
 
@@ -97,8 +101,13 @@ class _Choice:
         return self.values.mixed(self.sent * mix)
 
     @property
-    def is_targeted(self) -> bool:
+    def is_clear(self) -> bool:
         return bool(self.gain.interval()["ci_low"] > 0)
+
+    @property
+    def is_targeted(self) -> bool:
+        """A small budget is measured on few rows, so a larger one may vouch for the ranking."""
+        return self.is_clear or (self.gain.value > 0 and self.holds_with_more)
 
     def row(self) -> tuple[int, Row]:
         (offer, share), about = self.single, {"policy": "recommended", "budget": self.budget}
@@ -130,12 +139,20 @@ def decide(market: Market, study: Passes, listed: Passes) -> Decision:
     points = {
         at: floors[(costs > at).sum()] for at in (float(f"{s * costs[0]:.2g}") for s in CURVE) if at
     }
-    if budget is not None:
-        points[budget] = on_list(budgets.floor_for(budgets.by_effect, budget, spending))
+    # Where many customers are worth much the same, a rough floor leaves money unspent.
+    exact = [at for at in points if costs[(costs > at).sum()] < NEARLY_SPENT * at]
+    exact += [] if budget is None else [budget]
+    points |= on_list(
+        gather({at: budgets.floor_for(budgets.by_effect, at, spending) for at in exact})
+    )
     floor_at: dict[float | None, float] = {at: points[at] for at in sorted(points)} | {None: LOWEST}
     policies, first = partial(_choices, list(floor_at.values())), len(floor_at)
     values = measure(market, study, listed, policies, policies)
     choices = [_Choice(values, place, first, at, sent) for place, at in enumerate(floor_at)]
+    choices = [
+        replace(one, holds_with_more=any(more.is_clear for more in choices[one.place :]))
+        for one in choices
+    ]
     chosen = next(choice for choice in choices if choice.budget == budget)
     (offer, share), floor = chosen.single, floor_at[budget]
     if budget is not None and not chosen.is_targeted:

@@ -15,11 +15,12 @@ from liftmart.inference.rows import Rows
 from liftmart.inference.weighted_means import att_terms
 from liftmart.learning.models import Fits
 from liftmart.learning.profile import Profile
-from liftmart.passes.steps import Steps, gather, on
+from liftmart.passes.steps import Blocks, Steps, gather, on
 from liftmart.passes.study import Study
 from liftmart.spec.targeting import Targeting
 from liftmart.tables.layout import Layout
 from liftmart.targeting.prices import Price, can_be_given, outcome_of, price_of
+from liftmart.targeting.resemblance import Resemblance
 
 # The list leaves such customers out by itself.
 ABOUT_OVERLAP = "unlike_any_control"
@@ -44,6 +45,11 @@ class Market:
     outcome: str
     offers: list[Offer]
     left_out: dict[str, str]  # why, by action
+    resemblance: Resemblance | None = None
+
+    def needed(self, blocks: Blocks) -> Blocks:
+        """Features are slow to read, and only a table that is unlike the study calls for them."""
+        return blocks if self.resemblance else blocks.without_features()
 
 
 def _unsound(estimate: Finding) -> str | None:

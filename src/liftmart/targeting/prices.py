@@ -25,6 +25,8 @@ def outcome_of(study: Study, keys: Targeting) -> str:
         for one, stem in zip(usable, stems, strict=True)
         if wanted.lower() in (one.name.lower(), stem.lower())
     ]
+    if not usable:
+        raise SpecError("targeting: a list can't raise a ratio. Add an outcome such as spend.")
     if not named:
         choices = nearest(wanted, [one.name for one in usable]) or " A ratio can't be one."
         raise SpecError(f"targeting: there is no outcome {wanted!r} to raise.{choices}")

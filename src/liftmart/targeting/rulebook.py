@@ -17,9 +17,8 @@ from liftmart.targeting.conditions import Conditions
 from liftmart.targeting.customers import Customers
 from liftmart.targeting.decision import WIDENING, Policy
 from liftmart.targeting.offers import Market
+from liftmart.targeting.resemblance import sample_size
 from liftmart.targeting.value import measure
-
-SAMPLED_CELLS, SAMPLED_ROWS = 4_000_000, 20_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Rulebook:
     n_customers: int
 
     def _sample(self, block: Block) -> dict[str, Reservoir]:
-        size = int(np.clip(SAMPLED_CELLS // (len(block.x) + 1), 2_000, SAMPLED_ROWS))
+        size = sample_size(len(block.x))
         rank = uniform(block.key, 4)
         rows = np.flatnonzero(rank < 2 * size / self.n_customers)
         customers, policy = Customers(block, self.market), self.policy

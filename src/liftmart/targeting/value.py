@@ -2,7 +2,7 @@
 
 Each is measured in the study, on rows whose outcomes played no part in choosing their action. The
 list's customers may be others, so its value is its own prediction, corrected by how far the
-measure differs from the prediction in the study.
+measure differs from the prediction among those in the study who resemble them.
 """
 
 from collections.abc import Callable, Iterator
@@ -93,7 +93,8 @@ def measure(
     scale = share / np.maximum(treated.sum(axis=1), 1e-12)
     return Values(
         n_customers=n_customers,
-        net=predicted + scale * (measured - expected).sum(axis=1),
+        # A policy that treats nobody in the study can't be measured, so it promises nothing.
+        net=(predicted + scale * (measured - expected).sum(axis=1)) * treated.any(axis=1),
         covariance=study.total(lambda block: meat(view(block))) * np.outer(scale, scale),
         share=share,
         cost=cost,

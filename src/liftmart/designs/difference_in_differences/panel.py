@@ -65,6 +65,7 @@ class PanelUnits(Units):
     measure: Literal["change", "level", "presence"] = "change"
     first_step: int = -(2**15)  # the earliest period since the start that is compared
     odd_value: float | None = None  # to leave out
+    by_size: bool = False  # also adjusts for how large a unit was at first
     among: Callable[[Block], Array] | None = None
 
     @cached_property
@@ -93,7 +94,18 @@ class PanelUnits(Units):
     @cached_property
     def covariates(self) -> Array:
         learned = (self._learned(name) for name in (f"scores/{self.outcome}", "columns"))
-        return np.vstack([np.ones(len(self.start)), *(one for one in learned if one is not None)])
+        size = [self.first_size] if self.by_size else []
+        return np.vstack(
+            [np.ones(len(self.start)), *size, *(one for one in learned if one is not None)]
+        )
+
+    @cached_property
+    def first_size(self) -> Array:
+        """Where it can, it stops short of any baseline, whose noise is also in the change."""
+        is_known = ~np.isnan(self.values) & (np.arange(len(self.values))[:, None] < self.start)
+        is_early = is_known & (is_known.cumsum(axis=0) <= max(self.plan.starts[0] - 1, 1))
+        total = np.where(is_early, self.values, 0).sum(axis=0)
+        return np.asarray(total / np.maximum(is_early.sum(axis=0), 1))
 
     def _side(self, rows: Array, start: int, weight: Array) -> Side:
         first = max(start + self.first_step, 0)

@@ -23,7 +23,7 @@ from liftmart.learning.targets import MIN_TAKERS
 from liftmart.passes.block import Block
 from liftmart.passes.steps import Steps, gather, on
 from liftmart.passes.study import Study
-from liftmart.text import rounded_number
+from liftmart.text import as_json, rounded_number
 
 LEFT_OUT_CAUTION = 0.02
 WITHOUT_BASELINE_CAUTION = 0.4
@@ -58,7 +58,7 @@ class PanelResult:
         return (yield from self._on_units(steps, first_step=first_step, **how)).overall
 
     def tables(self) -> Steps[dict[str, list[Row]]]:
-        study, facts = self.study, (yield from self._on_units(panel_facts()))
+        study, facts = self.study, (yield from self._on_units(panel_facts(self.setup.panel)))
         about = {"method": METHOD, "estimand": "ATT", "is_rate": facts.is_rate}
         about |= {"n_treated": facts.n_takers, "n_control": facts.n_units - facts.n_takers}
         if doubts := self._refusals(facts):
@@ -69,6 +69,8 @@ class PanelResult:
         }
         if facts.odd_value is not None and study.outcomes[self.outcome].may_hold_codes:
             wanted["odd"] = self._average(odd_value=facts.odd_value)
+        if facts.shuts_down and study.outcomes[self.outcome].may_hold_codes:
+            wanted["open"] = self._average(odd_value=0.0)
         if facts.share_absent > FEW_ABSENT and self.setup.missing_periods != "zero":
             # Where a row gives the start, every taker has one in their first period.
             skipped = int("first_treated_column" not in study.roles)
@@ -79,6 +81,9 @@ class PanelResult:
             levels = range(len(segment.levels))
             wanted[j] = gather({n: self._average(among=partial(_in_level, j, n)) for n in levels})
         found = yield from gather(wanted)
+        whole = found["effects"].overall
+        if whole and is_material(facts.shift_if_in_percent, whole.value, whole.std_error):
+            found["by_size"] = yield from self._average(by_size=True)
         return self._reported(about, facts, found)
 
     def _refusals(self, facts: PanelFacts) -> list[Doubt]:
@@ -90,7 +95,13 @@ class PanelResult:
             remedy = "Add earlier periods. A treatment column must be 0 until the action begins."
             return [cautions.refusal("no_earlier_period", message, remedy)]
         if usable < MIN_TAKERS:
-            return [cautions.too_few(facts.n_units, usable)]
+            message = f"An estimate needs {MIN_TAKERS} treated units, and this has {usable}."
+            remedy = "Wait until more have begun. With fewer, their own luck can't be measured."
+            if not usable:
+                remedy = (
+                    "Check the treatment. A start must be written as the periods are; 0 is never."
+                )
+            return [cautions.refusal("too_few_customers", message, remedy)]
         return [cautions.CONSTANT] * facts.is_constant
 
     def _reported(
@@ -107,7 +118,11 @@ class PanelResult:
             *_about_units(facts),
             *_about_absent_rows(facts, headline, found.get("presence"), found.get("zero")),
             *evidence.doubts(),
+            *_about_sizes(facts, headline, found.get("by_size")),
+            *_about_shut_units(study.outcomes[self.outcome].name, headline, found.get("open")),
         ]
+        is_first = self.fit.cohorts.grid(False).since == 0
+        doubts += _about_first_period(facts, headline, np.average(is_first, weights=whole.used))
         if "odd" in found and facts.odd_value is not None:
             name = study.outcomes[self.outcome].name
             doubts += cautions.odd_value(name, facts.odd_value, facts.n_odd, headline, found["odd"])
@@ -187,6 +202,42 @@ def _about_units(facts: PanelFacts) -> Iterator[Doubt]:
             message=f"The treatment goes back to 0 for {facts.n_switched_off:,} units, which count"
             " only until then. If those that gained least stopped, the effect is overstated.",
             remedy="For the effect of ever having begun, give first_treated_column instead.",
+        )
+
+
+def _about_sizes(facts: PanelFacts, found: Estimate, by_size: Estimate | None) -> Iterator[Doubt]:
+    """Adjusting for size has a bias of its own, so it counts only as far as proportion agrees."""
+    if by_size:
+        shift = float(np.median([0, facts.shift_if_in_percent, found.value - by_size.value]))
+        yield Doubt(
+            code="unequal_sizes",
+            message="Takers and controls differ in size, and larger controls moved by more."
+            f" Allowing for that, the effect is about {rounded_number(found.value - shift)}.",
+            remedy="Use the outcome's logarithm, or add each unit's size as a feature.",
+            could_move_by=abs(shift),
+        )
+
+
+def _about_shut_units(name: str, found: Estimate, while_open: Estimate | None) -> Iterator[Doubt]:
+    if while_open:
+        yield Doubt(
+            code="missing_code",
+            message="Some units have only zeros before they opened or after they closed. Without"
+            f" those periods, the effect is about {rounded_number(while_open.value)}.",
+            remedy=f'To leave them out, add "missing_values": {as_json({name: [0]})}. If leaving'
+            " is part of the effect, give an empty list there.",
+            could_move_by=abs(found.value - while_open.value),
+        )
+
+
+def _about_first_period(facts: PanelFacts, found: Estimate, its_weight: float) -> Iterator[Doubt]:
+    if diluted := min(facts.untreated_share * its_weight, 0.99):
+        yield Doubt(
+            code="partial_period",
+            message=f"On average, {facts.untreated_share:.0%} of a taker's first period had passed"
+            " when they began. It counts as a whole period, which understates the effect.",
+            remedy="Use shorter periods, or read effect_curve from period 1 on.",
+            could_move_by=abs(found.value) * diluted / (1 - diluted),
         )
 
 

@@ -35,6 +35,7 @@ MAX_WEIGHT = 10
 class Curve:
     rows: list[Row]
     checks: Row
+    turns_at: float | None
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,7 @@ def dose_curve(dose_centre: float, widening: float, n_controls: int) -> Steps[Cu
     factor, slopes = band_factor(found.covariance), coefficients[:width] @ model.basis(doses, 1)
     rows = [REFERENCE, *(with_band(one.widened(widening), factor) for one in points if one)]
     doses = np.array([float(f"{value:.10g}") for value in (doses + dose_centre).round(12)])
+    shape = _Shape(doses, found, factor * widening)
     return Curve(
         [
             row | {"dose": at, "slope": slope, "n_customers": count, "status": "ok"}
@@ -157,25 +159,40 @@ def dose_curve(dose_centre: float, widening: float, n_controls: int) -> Steps[Cu
             "lowest_dose": doses[0],
             "highest_dose": doses[-1],
             "share_within": table[:, run + 1].sum() / total,
-            "levels_off_at": _levels_off(doses, found, factor * widening),
+            "levels_off_at": shape.levels_off_at(),
         },
+        shape.turns_at(),
     )
 
 
-def _levels_off(doses: Array, found: Sandwich, reach: float) -> float | None:
-    """The first dose past which no other is clearly better, and the curve is clearly flatter."""
-    gains, covariance = np.pad(found.values, (1, 0)), np.pad(found.covariance, (1, 0))
-    unit = np.eye(len(doses))
+@dataclass(frozen=True)
+class _Shape:
+    doses: Array
+    found: Sandwich
+    reach: float
 
-    def is_clear(mixes: Array) -> Array:
-        return np.asarray(mixes @ gains > reach * np.sqrt(np.vecdot(mixes @ covariance, mixes)))
+    def _is_clear(self, mixes: Array) -> Array:
+        """Whether each of these sums of the curve's points is clearly above zero."""
+        mixes = mixes[:, 1:]
+        errors = np.sqrt(np.vecdot(mixes @ self.found.covariance, mixes))
+        return np.asarray(mixes @ self.found.values > self.reach * errors)
 
-    for i in range(1, len(doses) - 1):
-        before = unit[i] / (doses[i] - doses[0])
-        after = (unit[-1] - unit[i]) / (doses[-1] - doses[i])
-        if (
-            is_clear(np.array([before, before - after])).all()
-            and not is_clear(unit[i + 1 :] - unit[i]).any()
-        ):
-            return float(doses[i])
-    return None
+    def levels_off_at(self) -> float | None:
+        """The first dose past which no other is clearly better, and the curve is flatter."""
+        doses, unit = self.doses, np.eye(len(self.doses))
+        for i in range(1, len(doses) - 1):
+            before = unit[i] / (doses[i] - doses[0])
+            after = (unit[-1] - unit[i]) / (doses[-1] - doses[i])
+            bends = self._is_clear(np.array([before, before - after])).all()
+            if bends and not self._is_clear(unit[i + 1 :] - unit[i]).any():
+                return float(doses[i])
+        return None
+
+    def turns_at(self) -> float | None:
+        """A peak or a trough that stands clear of both ends."""
+        unit = np.eye(len(self.doses))
+        for sign in (1, -1):
+            i = 1 + (sign * self.found.values).argmax()
+            if self._is_clear(sign * (unit[i] - unit[[0, -1]])).all():
+                return float(self.doses[i])
+        return None

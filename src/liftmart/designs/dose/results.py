@@ -45,6 +45,15 @@ def _residual_columns(dosed: Dosed) -> Columns:
     return Columns(np.array([surprise, *more]), left, dosed.rows.stands_for)
 
 
+def _turns(dose: float) -> Doubt:
+    return Doubt(
+        code="dose_turns",
+        message=f"The curve turns round at a dose of about {dose:g}, so the average slope hides"
+        " effects in both directions.",
+        remedy="Choose the dose from the curve in dose_response.",
+    )
+
+
 def _within(chosen: Any, dosed: Dosed) -> Dosed:
     return replace(dosed, rows=chosen(dosed.rows))
 
@@ -132,12 +141,13 @@ class DoseResult:
             for k, other in found["odd"].items():
                 name, value = study.outcomes[k].name, profile.missing_codes[k]
                 doubts += cautions.odd_value(name, value, seen["n_odd"][k], headline, other)
+        if (curve := found["curve"]) and curve.turns_at is not None:
+            doubts.append(_turns(curve.turns_at))
         tables = {"estimates": estimate_rows(about, headline, found["naive"], doubts)}
         if not headline or is_refused(doubts):
             return tables
         checks = {"mean_dose": profile.outcomes.centre[self.dose] + total / weight}
         checks["share_explained"] = max(explained, 0)
-        curve = found["curve"]
         return tables | {
             "dose_checks": [checks | (curve.checks if curve else {})],
             "dose_response": curve.rows if curve else [],

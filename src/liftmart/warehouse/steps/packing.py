@@ -176,8 +176,8 @@ def _event_layouts(units: Units, models: EventModels) -> list[tuple[Any, ...]]:
         )
     if n_new := sum(a["n_new_takers_left_out"] for a in real if a["action"] == a["taken_as"]):
         announce(
-            f"{name}: {n_new:,} takers are left out because they were first seen in the action"
-            " window, and so have no past to compare. See action_details."
+            f"{name}: takers who were first seen in the action window have no past to compare, so"
+            f" they are left out ({n_new:,} in all). See action_details."
         )
     return [_layout_row(period, layout) for period, layout in found.items()]
 
@@ -189,7 +189,7 @@ def _table_layouts(units: Units) -> list[tuple[Any, ...]]:
     )
     announce(
         f"{name}: adjusting for {_listed(layout.adjusted_for) or 'nothing'}."
-        " Each must have been measured before the action."
+        + " Each must have been measured before the action." * bool(layout.adjusted_for)
     )
     if unused := [*layout.unused, *(n.name for n in layout.numbers if n.is_constant)]:
         announce(
