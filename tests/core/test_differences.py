@@ -231,7 +231,7 @@ def test_closed_stores_zeros_are_questioned_and_can_be_left_out():
     assert headline(table).status_code == "missing_code"
     assert headline(table, missing_values={"y": []}).status == "ok"
     row = headline(table, missing_values={"y": [0]})
-    assert row.status == "ok" and row.ci_low < 50 < row.ci_high
+    assert row.status_code == "missing_rows" and row.ci_low < 50 < row.ci_high
 
 
 def test_larger_takers_are_questioned_only_if_sales_move_in_percent():

@@ -29,6 +29,7 @@ LEFT_OUT_CAUTION = 0.02
 WITHOUT_BASELINE_CAUTION = 0.4
 FEW_ABSENT = 0.005
 FALSE_ALARMS = 0.001
+CLEAR_Z = 3.0
 ODDS_PER_TAKER_CAUTION, ODDS_PER_TAKER_HOPELESS = 0.5, 0.2
 
 
@@ -207,7 +208,9 @@ def _about_units(facts: PanelFacts) -> Iterator[Doubt]:
 
 def _about_sizes(facts: PanelFacts, found: Estimate, by_size: Estimate | None) -> Iterator[Doubt]:
     """Adjusting for size has a bias of its own, so it counts only as far as proportion agrees."""
-    if by_size:
+    if by_size and (found.value - by_size.value) ** 2 > CLEAR_Z**2 * (
+        by_size.std_error**2 - found.std_error**2
+    ):
         shift = float(np.median([0, facts.shift_if_in_percent, found.value - by_size.value]))
         yield Doubt(
             code="unequal_sizes",
