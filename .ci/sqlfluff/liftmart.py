@@ -21,4 +21,12 @@ raw_relation = attribute_names = population_selects = measure_selects = _gives("
 input_rows = _gives("('a', 'b', 'c')")
 cost_rows = _gives("('a', 'b', 'c', 1, 2, 3)")
 literal = _gives("'a'")
-project = _gives({"label_columns": [], "lead_days": 14, "compares_runs": True, "marts_to_copy": []})
+project = _gives(
+    {
+        "makes_lists": True,
+        "label_columns": [],
+        "lead_days": 14,
+        "compares_runs": True,
+        "marts_to_copy": [],
+    }
+)

@@ -70,9 +70,9 @@ placed as (
     left join activity on arms.customer_id = activity.customer_id
     left join flows on arms.customer_id = flows.customer_id
     where population.period != 'list'
-){% if liftmart.project().makes_lists %},
-
-    today as (
+)
+{% if liftmart.project().makes_lists %}
+    , today as (  -- noqa: LT04,LT08
         select /*+ broadcast(actions) */
             population.customer_id,
             sort_array(collect_set(actions.action_number)) as done

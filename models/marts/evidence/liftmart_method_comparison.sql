@@ -10,9 +10,12 @@ with methods as (
 
 with_limits as (
     select
-        *,
-        greatest(2 * std_error, 2 * headline.std_error, 0.05 * abs(headline.estimate))  -- noqa: RF01,RF03
-            as allowed_gap
+        methods.*,
+        greatest(
+            2 * methods.std_error,
+            2 * methods.headline.std_error,
+            0.05 * abs(methods.headline.estimate)
+        ) as allowed_gap
     from methods
 )
 
