@@ -26,7 +26,8 @@ class Means:
 
     @property
     def mean(self) -> Array:
-        return np.asarray(self.sums / np.where(self.weight == 0, np.inf, self.weight)[:, None])
+        divisor: Array = np.where(self.weight == 0, np.inf, self.weight)
+        return self.sums / divisor[:, None]
 
     @property
     def variance(self) -> Array:

@@ -100,8 +100,10 @@ def with_scores(
         and sizes[fit.comparison].min() >= MIN_TAKERS
     }
     rates = sampling_rates(study, sizes, ROWS_PER_ARM, ROWS_PER_ARM)
-    enough = np.maximum(CONTROLS_PER_TAKER * sizes[:, TAKER], FEWEST_CONTROLS)
-    rates[:, CONTROL] = np.minimum(rates[:, CONTROL], enough / np.maximum(sizes[:, CONTROL], 1))
+    # mypy takes minutes over NumPy calls inside one another, so each has a line and a type.
+    wanted: Array = CONTROLS_PER_TAKER * sizes[:, TAKER]
+    enough: Array = wanted.clip(FEWEST_CONTROLS) / sizes[:, CONTROL].clip(1)
+    rates[:, CONTROL] = rates[:, CONTROL].clip(max=enough)
     roles = [f"role/{role}" for role in study.roles]
     learner = _ScoreLearner(study, shared, predict)
     done = {

@@ -42,7 +42,8 @@ class Descent:
         """Swap the shared correlation for this target's own curvature."""
         moments = hessian / max(hessian[0, 0], 1e-12)
         usable = np.isin(np.arange(len(hessian)), self.basis.columns)
-        self.basis = Eigenbasis.of((moments - np.outer(moments[0], moments[0]))[1:, 1:], usable)
+        of_means: Array = np.outer(moments[0], moments[0])
+        self.basis = Eigenbasis.of((moments - of_means)[1:, 1:], usable)
         self.centre = np.broadcast_to(moments[0], self.centre.shape)
 
     def _precondition(self, vector: Array, ridge: Array) -> Array:

@@ -63,7 +63,8 @@ def sampling_rates(study: Study, arm_sizes: Array, controls: int, takers: int) -
     """
     room = min(1.0, MAX_SAMPLE_CELLS / ((controls + takers) * max(len(study.features), 1)))
     wanted = np.where(arm_sizes[:, :1] > 0, [controls, takers], controls + takers)
-    return np.asarray(np.minimum(1.0, room * wanted / np.maximum(arm_sizes, 1)))
+    rates: Array = room * wanted / arm_sizes.clip(1)
+    return rates.clip(max=1.0)
 
 
 def draw(block: Block, comparison: int, rates: Array) -> Array:

@@ -154,12 +154,13 @@ class Customers(Members):
     @cached_property
     def counts(self) -> Array:
         """Each row's weight in each action's part of the study."""
-        parts = []
+        parts, like_list = [], np.maximum(self._like_list, 1e-6)
+        weight: Array = self.stands_for * like_list
         for offer, is_eligible in zip(self.market.offers, self.is_eligible, strict=True):
             is_in = (self.block.arm[offer.rivals] != ABSENT).any(axis=0)
             if timing := self.study.comparisons[offer.model.comparison].timing:
                 is_in |= ~is_eligible & np.isin(self.block.window, timing.windows)
-            parts.append(is_in * self.stands_for * np.maximum(self._like_list, 1e-6))
+            parts.append(is_in * weight)
         return self._each(parts)
 
     @cached_property
