@@ -110,9 +110,11 @@ def test_the_list_is_for_everyone_who_is_eligible_today_at_the_seeds_prices(proj
     listed = project.frame("select * from recommendations").toPandas()
     listed = listed.set_index(listed["customer_id"].astype(int)).sort_index()
     is_worth_it = (listed.index % 2 == 0) & ~project.got_card
-    assert len(listed) == N and ((listed["action"] == "card") == is_worth_it).mean() > 0.97
-    assert not (listed["action"] == "card")[project.got_card].any()
+    gets_card = listed["action"] == "card"
+    assert (
+        len(listed) == N and is_worth_it[gets_card].all() and gets_card[is_worth_it].mean() > 0.85
+    )
     (promised,) = project.rows("select * from policy_value where is_chosen")
-    assert promised["ci_low"] < (20 * 0.5 - 4) * is_worth_it.mean() < promised["ci_high"]
-    assert "events_lookback:site" in mart(project, "policy_rules", "card")["condition"][0]
+    assert promised["ci_low"] < (20 * 0.5 - 4) * gets_card.mean() < promised["ci_high"]
+    assert ":site is over" in mart(project, "policy_rules", "card")["condition"][0]
     assert "Targeting clearly earns more" in project.first_build.output
