@@ -1,5 +1,7 @@
 """Runs a dbt Python model's compiled code on the profile's own Spark session."""
 
+import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +12,9 @@ from pyspark.sql import SparkSession
 
 from dbt.adapters.sparkpy.connections import SparkPyCredentials
 from liftmart.errors import LiftmartError
+
+OWN_IMPORT = re.compile(r"^from liftmart[\w.]* import [\w, ]+$", re.MULTILINE)
+_importing = threading.Lock()
 
 
 @contextmanager
@@ -22,6 +27,9 @@ def plain_errors() -> Iterator[None]:
 
 def execute(code: str, spark: SparkSession) -> dict[str, Any]:
     names: dict[str, Any] = {"__name__": "__main__", "spark": spark}
+    # SciPy's modules import one another, so two threads that begin with different ones deadlock.
+    with _importing:
+        exec("\n".join(OWN_IMPORT.findall(code)), {})
     exec(compile(code, "<dbt python model>", "exec"), names)
     return names
 
