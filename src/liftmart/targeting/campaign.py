@@ -17,7 +17,7 @@ from liftmart.targeting.customers import Customers
 from liftmart.targeting.decision import Decision, Policy, decide
 from liftmart.targeting.offers import Market
 from liftmart.targeting.rulebook import Rulebook
-from liftmart.text import as_json
+from liftmart.text import as_json, plain_name
 
 MANY_STRANGERS = 0.05
 NOTHING: Row = dict.fromkeys(
@@ -40,14 +40,15 @@ def _verdict(market: Market, decision: Decision, chosen: Row) -> str:
     plain = f"giving {single!r} to everyone" if single else "leaving everyone alone"
     if single and market.keys.budget is not None:
         plain = f"giving {single!r} to as many as the budget allows, picked at random"
-    said = f"Targeting clearly earns more than the best single choice, which is {plain}."
-    if decision.gain.interval()["ci_low"] <= 0:
-        said = f"Targeting seems to beat {plain}, and with a larger budget it clearly does."
     if not decision.policy.is_targeted:
         said = f"Targeting could not be shown to beat the best single choice: {plain}."
-        said += " The list is that choice." + " Even it may earn nothing." * bool(
-            single and chosen["ci_low"] <= 0
-        )
+        said += " The list is that choice."
+        if single and chosen["ci_low"] <= 0:
+            said += " Even it may earn nothing."
+    elif decision.gain.interval()["ci_low"] <= 0:
+        said = f"Targeting seems to beat {plain}, and with a larger budget it clearly does."
+    else:
+        said = f"Targeting clearly earns more than the best single choice, which is {plain}."
     if market.keys.budget is not None and not chosen["share_treated"]:
         said += " A larger budget may change that." * any(
             row["net_value_per_customer"] > 0 for _, row in decision.curve
@@ -107,7 +108,7 @@ def _experiment_spec(market: Market) -> str | None:
         "segments": ["best_action"],
     }
     cluster = market.study.keys.cluster_column
-    spec |= {"cluster_column": cluster.rpartition("attribute:")[2]} if cluster else {}
+    spec |= {"cluster_column": plain_name(cluster)} if cluster else {}
     return as_json(spec) if market.keys.holdout else None
 
 

@@ -11,10 +11,10 @@ from liftmart.learning.suspects import missing_code
 from liftmart.passes.block import uniform
 from liftmart.passes.steps import Reservoir, Span, Steps
 from liftmart.tables.layout import Panel
+from liftmart.tables.panel import FIRST_TREATED
 
 SAMPLED_UNITS = 2_000
 CLEAR_Z = 4.0
-FIRST_TREATED = "first_treated_column"
 
 
 @dataclass(frozen=True)
@@ -83,10 +83,10 @@ def panel_facts(panel: Panel) -> Steps[PanelFacts]:
 
 def _untreated_shares(panel: Panel, units: PanelUnits) -> Array:
     """A date that is a period's own label stands for the whole period."""
-    if not panel.days or f"role/{FIRST_TREATED}" not in units.block.arrays:
+    if not panel.days or FIRST_TREATED not in units.block.arrays:
         return np.zeros(0)
     took = (units.start > 0) & (units.start < len(panel.periods))
-    began, start = units.take(units.block.role(FIRST_TREATED))[took], units.start[took]
+    began, start = units.take(units.block.arrays[FIRST_TREATED])[took], units.start[took]
     ends, is_label = np.array(panel.ends), np.abs(began - np.array(panel.periods)[start]) < 1
     return np.asarray(
         np.clip((began - ends[start - 1]) / np.diff(ends)[start - 1], 0, 1) * ~is_label
